@@ -1,0 +1,1 @@
+"""What featbench keeps on disk: results, bands and settings."""

@@ -1,0 +1,118 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from featbench.store.results import Result
+
+# Models that need only numpy, so that their workers start quickly. KNOB changes their behaviour.
+ACME = """
+import os
+import numpy as np
+
+class Line:
+    def __init__(self, seed=0):
+        self.seed = seed
+        self.shrink = float(os.environ.get("KNOB", 0))
+
+    def fit(self, X, y, sample_weight=None):
+        rows = np.random.default_rng(self.seed).choice(len(y), len(y))
+        self.weights_ = np.linalg.lstsq(self.design(X)[rows], y[rows], rcond=None)[0]
+
+    def design(self, X):
+        if np.isnan(X).any():
+            raise ValueError("Input contains NaN")
+        return np.column_stack([X, np.ones(len(X))])
+
+    def predict(self, X):
+        return self.design(X) @ self.weights_ * (1 - self.shrink)
+"""
+
+
+class Project:
+    """A user's folder, where commands run as real processes."""
+
+    def __init__(self, path):
+        self.path = path
+        self.write("acme.py", ACME)
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    def add_models(self, source, **models):
+        self.write("acme.py", ACME + textwrap.dedent(source))
+        lines = [f'"{name}" = "acme:{target}"' for name, target in models.items()]
+        self.write("pyproject.toml", "\n".join(["[tool.featbench.models]", *lines]))
+
+    def start(self, module, *arguments, **environment):
+        return subprocess.Popen(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            cwd=self.path,
+            env=os.environ | {"COLUMNS": "200", "PYTEST_ADDOPTS": ""} | environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
+    def run(self, module, *arguments, exits, **environment):
+        with self.start(module, *arguments, **environment) as process:
+            try:
+                output = process.communicate(timeout=300)[0]
+            finally:
+                process.kill()
+        assert process.returncode == exits, output
+        return output
+
+    def featbench(self, *arguments, exits=0, **environment):
+        return self.run("featbench", *arguments, exits=exits, **environment)
+
+    def pytest(self, *arguments, exits=0, **environment):
+        return self.run("pytest", *arguments, exits=exits, **environment)
+
+    def grid(self, *arguments, **more):
+        benchmarks = Path(__file__).parents[1] / "benchmarks"
+        return self.pytest(benchmarks, "-o", f"cache_dir={self.path / 'cache'}", *arguments, **more)
+
+    def json(self, name):
+        return json.loads((self.path / name).read_text(encoding="utf-8"))
+
+    def scores(self, name):
+        return {
+            tuple(case.get(part) for part in ("feature", "model", "condition", "probe", "seed")): (
+                case["nrmsd"]
+            )
+            for case in self.json(name)["cases"]
+        }
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def result():
+    def make(nrmsd=0.1, **fields):
+        defaults = {
+            "suite": "gate",
+            "feature": "ratio",
+            "model": "linear",
+            "condition": "clean",
+            "rows": 2000,
+            "seed": 0,
+            "status": "broken" if nrmsd is None else "measured",
+            "fit_seconds": 0.1,
+            "predictions": str(nrmsd),
+        }
+        return Result(nrmsd=nrmsd, **defaults | fields)
+
+    return make

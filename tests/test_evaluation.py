@@ -1,0 +1,204 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import featbench
+from featbench.generators import FEATURES, Feature, uniform
+from featbench.measure import describe
+from featbench.measure.case import Case
+from featbench.measure.conditions import CONDITIONS, GATE_CONDITIONS, NOT_FOR_TABLES
+from featbench.measure.evaluation import attempt
+from featbench.measure.sources import Formula
+from featbench.measure.split import Split, checked_table
+from featbench.models import own
+from featbench.models.model import Model
+from featbench.models.paper import PAPER_MODELS
+from featbench.models.presets import PRESETS
+
+
+class Predicts:
+    def __init__(self, function):
+        self.function = function
+
+    def fit(self, X, y):
+        self.X = X
+        return "not self"
+
+    def predict(self, X):
+        self.X_test = X
+        return self.function(X)
+
+
+def case(model, feature="distance", rows=200, seed=0, **more):
+    model = model if isinstance(model, Model) else own.from_objects({"mine": model})[0]
+    return Case("gate", feature, Formula(feature), model, rows, seed, test_rows=300, **more)
+
+
+def test_nrmsd_is_rmse_over_the_standard_deviation():
+    spy = Predicts(lambda X: X[:, 0] / X[:, 1] + 0.5)
+    score = featbench.evaluate(spy, "ratio").nrmsd
+    assert score == pytest.approx(0.5 / np.std(spy.X_test[:, 0] / spy.X_test[:, 1]))
+    assert len(spy.X) == 10_000
+    assert not set(spy.X[:, 0]) & set(spy.X_test[:, 0])
+
+
+def test_a_column_of_predictions_is_flattened_not_broadcast():
+    assert featbench.evaluate(Predicts(lambda X: X[:, :1] / X[:, 1:]), "ratio").nrmsd == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda X: X, "shape"),
+        (lambda X: 1.0, "shape"),
+        (lambda X: X[1:, 0], "shape"),
+        (lambda X: X[:, 0] * np.nan, "NaN"),
+        (lambda X: X[:, 0] * 1e300, "overflows"),
+    ],
+)
+def test_bad_predictions_break_the_case(function, cause):
+    with pytest.raises(ValueError, match=cause):
+        featbench.evaluate(Predicts(function), "ratio")
+    assert attempt(case(Predicts(function))).status == "broken"
+
+
+def test_evaluate_leaves_the_estimator_and_global_streams_alone():
+    forest, state = RandomForestRegressor(3), random.getstate()
+    first, second = (featbench.evaluate(forest, "ratio", rows=100).nrmsd for _ in range(2))
+    assert first == second
+    assert forest.random_state is None
+    assert not hasattr(forest, "estimators_")
+    assert random.getstate() == state
+
+
+def test_evaluate_takes_a_users_feature():
+    twice = Feature("2x", uniform((0, 1)), lambda x: 2 * x)
+    assert featbench.evaluate(LinearRegression(), twice).nrmsd < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("estimator", "feature", "cause"),
+    [
+        (LinearRegression(), "ration", "no feature named 'ration'; available: counts"),
+        (make_pipeline(StandardScaler(), LogisticRegression()), "ratio", "is a classifier"),
+        (3, "ratio", "fit and predict"),
+        (lambda depth: Ridge(), "ratio", "should need no argument"),
+    ],
+)
+def test_bad_requests_name_their_cause(estimator, feature, cause):
+    with pytest.raises(featbench.BadInput, match=cause):
+        featbench.evaluate(estimator, feature)
+
+
+def test_svr_is_refused_more_rows_than_it_can_finish():
+    with pytest.raises(featbench.BadInput, match="rows for svr is 500,000"):
+        case(PRESETS["svr"], rows=500_000)
+
+
+@pytest.mark.parametrize(("name", "fits"), [("svr", 1), ("xgboost", 1), ("forest", 5)])
+def test_repeats_keep_the_best_and_spare_deterministic_models(name, fits):
+    model, seeds = PAPER_MODELS[name], []
+    counted = replace(model, build=lambda seed: seeds.append(seed) or model.build(seed))
+    best = attempt(case(counted, repeats=5))
+    assert len(set(seeds)) == len(seeds) == fits
+    assert best.nrmsd == min(best.runs or [best.nrmsd])
+    assert best.score == attempt(case(model)).nrmsd
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_each_preset_repeats_and_reports_what_it_ran(name):
+    found = attempt(case(PRESETS[name], probe="repeat"))
+    assert found.status == "measured", found.message
+    assert found.parameters
+    assert len(found.versions) > 2
+    if PRESETS[name].samples:
+        assert attempt(case(PRESETS[name], probe="reseed")).status == "measured"
+
+
+def test_probes_catch_a_model_that_ignores_its_seed_and_one_that_never_repeats():
+    stuck = replace(PRESETS["forest"], build=lambda seed: RandomForestRegressor(3, random_state=1))
+    assert attempt(case(stuck, probe="reseed")).message == "two seeds give the same model"
+    wild = Predicts(lambda X: np.random.default_rng().random(len(X)))
+    assert attempt(case(wild, probe="repeat")).status == "broken"
+
+
+def test_a_keras_factory_is_seeded_without_taking_a_seed():
+    def factory():
+        import keras
+
+        network = keras.Sequential([keras.layers.Dense(4, "relu"), keras.layers.Dense(1)])
+        network.compile("adam", "mse")
+        return network
+
+    assert attempt(case(factory, probe="repeat")).status == "measured"
+
+
+@pytest.mark.parametrize("condition", [name for name in CONDITIONS if name != "clean"])
+def test_each_condition_is_seeded_and_changes_the_data(condition):
+    first, again = (attempt(case(PRESETS["hist_gbm"], condition=condition)) for _ in range(2))
+    assert first.measured
+    assert first.data == again.data != attempt(case(PRESETS["linear"])).data
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_no_condition_learns_from_test_rows(condition):
+    data = Formula("distance").split(100, 100, 0)
+    other = replace(data, X_test=data.X_test * 7, y_test=data.y_test * 7)
+    one, two = (CONDITIONS[condition](d, np.random.default_rng(0)) for d in (data, other))
+    np.testing.assert_array_equal(one.X, two.X)
+    np.testing.assert_array_equal(one.y, two.y)
+
+
+@pytest.mark.parametrize("condition", [c for c in GATE_CONDITIONS if c not in NOT_FOR_TABLES])
+def test_a_table_keeps_its_column_names_and_types(condition):
+    X = pd.DataFrame(
+        {"town": ["a", "b"] * 15, "rooms": range(30), "area": np.arange(30, dtype="f")}
+    )
+    y = np.arange(30.0)
+    changed = CONDITIONS[condition](Split(X, y, X, y), np.random.default_rng(0))
+    assert changed.X.dtypes.equals(X.dtypes)
+    assert X.area.tolist() == list(range(30))
+
+
+def test_what_a_model_cannot_take_is_unsupported():
+    plain = Predicts(lambda X: X[:, 0])
+    assert attempt(case(PRESETS["svr"], condition="missing")).status == "unsupported"
+    assert attempt(case(plain, condition="weights")).status == "unsupported"
+    assert attempt(case(PRESETS["xgboost_poisson"], "difference")).status == "unsupported"
+
+
+def test_weights_reach_a_pipelines_last_step():
+    pipeline = make_pipeline(StandardScaler(), Ridge())
+    assert attempt(case(pipeline, condition="weights")).nrmsd != attempt(case(pipeline)).nrmsd
+
+
+def test_parameters_are_stable_text_without_credentials():
+    model = Predicts(np.mean)
+    model.api_key, model.options = "hunter2", {"password": "hunter2", "depth": object()}
+    assert describe.parameters(model, 0) == {
+        "class": "Predicts",
+        "api_key": "(hidden)",
+        "function": "mean",
+        "options": "[depth: object]",
+    }
+
+
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [
+        (np.ones(30), "constant"),
+        (["a"] * 30, "not numeric"),
+        (np.r_[np.nan, np.arange(29)], "missing or infinite in 1 rows"),
+        (np.arange(29), "shape"),
+    ],
+)
+def test_a_table_with_an_unusable_target_is_refused(y, cause):
+    with pytest.raises(featbench.BadInput, match=cause):
+        checked_table("homes", FEATURES["ratio"].sample(30)[0], y)
