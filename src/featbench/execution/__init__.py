@@ -1,0 +1,1 @@
+"""Ways to map `attempt` over cases: in this process, in local workers or on a cluster."""
