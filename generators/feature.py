@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ MAX_ROWS = 20_000_000
 class Feature:
     """A formula for a model to learn from its raw inputs.
 
-    `target` takes one array per input column. `heavy_tailed` says that a few extreme rows decide
-    the score, which then varies widely between seeds.
+    `target` takes one array per input column. `tail` is "heavy" if a few extreme rows decide the
+    score, and "unbounded" if the target's variance is infinite; it shapes the feature's bands.
 
     >>> area = Feature("x1 * x2", uniform((0, 1), (0, 5)), lambda x1, x2: x1 * x2)
     >>> area.sample(100, seed=0)[0].shape
@@ -29,7 +29,7 @@ class Feature:
     formula: str
     inputs: Inputs
     target: Callable[..., Array]
-    heavy_tailed: bool = False
+    tail: Literal["light", "heavy", "unbounded"] = "light"
 
     def sample(self, rows: int, seed: int | Sequence[int] = 0) -> tuple[Array, Array]:
         """Draw inputs `X` of shape (rows, columns) and targets `y` of shape (rows,)."""

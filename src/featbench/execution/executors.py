@@ -9,6 +9,7 @@ import loky
 
 from ..errors import require_between
 from ..measure.case import Case
+from ..measure.evaluation import attempt
 from ..store import files, results
 from ..store.results import Key, Result
 from . import child
@@ -72,8 +73,6 @@ class Inline:
 
     def _fit(self, case: Case) -> Result:
         from threadpoolctl import threadpool_limits
-
-        from ..measure.evaluation import attempt
 
         with threadpool_limits(1):
             return attempt(case, lambda error: self.errors.update({case.key: error}))

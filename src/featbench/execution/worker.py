@@ -1,17 +1,20 @@
 """One supervised process. Whatever a model does to it costs only that model's case."""
 
+import multiprocessing
 import os
-import re
+import signal
 import tempfile
 import threading
 import time
-from concurrent.futures import Future, wait
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import psutil
-from loky import ProcessPoolExecutor
+from loky.backend import get_context
 
 from ..errors import BadInput
 from ..measure.case import Case
@@ -21,7 +24,10 @@ from . import child, pickling
 GB = 2**30
 MAX_OUTPUT = 16 * 2**20
 POLL_SECONDS = 0.1
+IMPORT_SECONDS = 120
 MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,8 @@ class Limits:
 
 def usable_memory() -> float:
     """Most of what is free now, within a container's limit."""
-    amounts = [psutil.virtual_memory().available]
+    memory = psutil.virtual_memory()
+    amounts = [max(memory.available, memory.total / 2)]  # some systems report little as free
     for path in MEMORY_LIMITS:
         with suppress(OSError, ValueError):
             amounts.append(int(Path(path).read_text()))
@@ -51,9 +58,14 @@ class Crew:
         self.memory = limits.memory or usable_memory()
         self.workers: dict[int, Worker] = {}
         self.dismissed = False
+        self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
 
     def run(self, case: Case) -> Result:
         thread = threading.get_ident()
+        with self._locks[thread]:
+            return self._run(case, thread)
+
+    def _run(self, case: Case, thread: int) -> Result:
         try:
             pickled = pickling.dumps(case)
         except Exception as error:
@@ -63,91 +75,114 @@ class Crew:
         worker = self.workers[thread] = self.workers.get(thread) or Worker()
         seconds = self.limits.seconds * len(case.model_seeds)
         try:
-            return self._supervise(worker, worker.submit(pickled), seconds)
-        except BadInput:
-            raise
-        except Exception as error:
+            needs = (case.model.name, *case.imports)
+            if needs not in worker.prepared:  # imports do not count against the fit's time
+                worker.prepared.add(needs)
+                self._supervise(worker, child.prepare, pickled, max(seconds, IMPORT_SECONDS))
+            return self._supervise(worker, child.run, pickled, seconds)
+        except Fault as fault:
             output = worker.last_output()
-            self.workers.pop(thread, None)
-            worker.stop()
-            return case.result("broken", message=_cause(error), traceback=output)
+            self.release(thread)
+            return case.result("broken", message=str(fault), traceback=output)
 
-    def _supervise(self, worker: "Worker", future: Future[Result], seconds: float) -> Result:
+    def _supervise(
+        self, worker: "Worker", work: Callable[[bytes], T], case: bytes, seconds: float
+    ) -> T:
         deadline = time.monotonic() + seconds
+        worker.ask(work, case)
         while True:
-            done = wait([future], POLL_SECONDS).done
+            answered = worker.wait(POLL_SECONDS)
             if worker.output_size() > MAX_OUTPUT:
                 raise Fault(f"flooded its output with more than {MAX_OUTPUT // 2**20} MB")
-            if done:
-                return future.result()
             if self.dismissed:
                 raise Fault("the run was stopped")
+            if answered:
+                answer: T = worker.answer()
+                return answer
             if time.monotonic() > deadline:
                 raise Fault(f"timed out after {seconds:g} s (--featbench-timeout)")
             worker.weigh()
-            sizes = [other.bytes for other in list(self.workers.values())]
-            if sum(sizes) > self.memory and worker.bytes == max(sizes):
+            sizes = [other.size for other in list(self.workers.values())]
+            if sum(sizes) > self.memory and worker.size == max(sizes):
                 raise Fault(
-                    f"ran out of memory: it held {worker.bytes / GB:.1f} GB of the "
+                    f"ran out of memory: it held {worker.size / GB:.1f} GB of the "
                     f"{self.memory / GB:.1f} GB for all workers (--featbench-memory)"
                 )
 
     def release(self, thread: int) -> None:
-        if worker := self.workers.pop(thread, None):
-            worker.stop()
+        with self._locks[thread]:
+            if worker := self.workers.pop(thread, None):
+                worker.stop()
 
     def dismiss(self) -> None:
+        """A busy worker is stopped by its own thread, within one poll."""
         self.dismissed = True
-        for thread in list(self.workers):
+        for thread in list(self._locks):
             self.release(thread)
 
 
 class Worker:
-    """A pool of one: a crash breaks a whole pool, and only a whole pool can be killed."""
+    """A bare process, not a pool: a pool cannot time out, weigh or replace just one member.
+
+    loky's start method is spawn without importing `__main__`, so users need no main guard.
+    """
 
     def __init__(self) -> None:
-        self.bytes = 0
-        self._stopping = threading.Lock()
-        self._pool = ProcessPoolExecutor(1, env=child.environment())
-        descriptor, name = tempfile.mkstemp(prefix="featbench-")
+        self.size = 0  # in bytes, when last weighed
+        self.prepared: set[tuple[str, ...]] = set()
+        descriptor, output = tempfile.mkstemp(prefix="featbench-")
         self._output = os.fdopen(descriptor, "r+b", buffering=0)
-        try:
-            pid = self._pool.submit(child.start, name, os.getpid()).result()
-        finally:
-            with suppress(PermissionError):  # Windows keeps a file that is open
-                os.unlink(name)
-        self._process = psutil.Process(pid)
+        self._connection, theirs = multiprocessing.Pipe()
+        self._process = get_context("loky").Process(
+            target=child.serve, args=(theirs, output, os.getpid()), env=child.environment()
+        )
+        self._process.start()
+        theirs.close()
+        self._status = psutil.Process(self._process.pid)
 
-    def submit(self, pickled_case: bytes) -> Future[Result]:
+    def ask(self, work: Callable[[bytes], object], case: bytes) -> None:
         self._output.truncate(0)
-        return self._pool.submit(child.run, pickled_case)  # type: ignore[no-any-return]
+        with suppress(OSError):  # if it has died, `answer` says how
+            self._connection.send((work, case))
+
+    def wait(self, seconds: float) -> bool:
+        return self._connection.poll(seconds) or not self._process.is_alive()
+
+    def answer(self) -> Any:
+        with suppress(EOFError, OSError):
+            if self._connection.poll():
+                if isinstance(answer := self._connection.recv(), BadInput):
+                    raise answer
+                return answer
+        self._process.join(5)
+        raise Fault(f"the worker process died with {_ending(self._process.exitcode or 0)}")
 
     def weigh(self) -> None:
         with suppress(psutil.Error):
-            self.bytes = self._process.memory_info().rss
+            self.size = self._status.memory_info().rss
 
     def output_size(self) -> int:
         return os.fstat(self._output.fileno()).st_size
 
     def last_output(self) -> str:
-        with self._stopping:
-            if self._output.closed:
-                return ""
-            self._output.seek(max(0, self.output_size() - 20_000))
-            text = self._output.read(20_000).decode(errors="replace")
+        self._output.seek(max(0, self.output_size() - 20_000))
+        text = self._output.read(20_000).decode(errors="replace")
         return text.partition("\nExtension modules:")[0][-4_000:]
 
     def stop(self) -> None:
-        with self._stopping:
-            if not self._output.closed:
-                self._pool.shutdown(kill_workers=True)
-                self._output.close()
+        family = [self._status]
+        with suppress(psutil.Error):
+            family += self._status.children(recursive=True)
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()
+        self._process.join()
+        self._connection.close()
+        self._output.close()
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, Fault):
-        return str(error)
-    if ending := re.search(r"exit codes of the workers are \{(.*?)\}", str(error)):
-        hint = ", which often means it ran out of memory" if "SIGKILL" in ending[1] else ""
-        return f"the worker process died with {ending[1]}{hint}"
-    return f"the worker failed: {type(error).__name__}: {error}"
+def _ending(code: int) -> str:
+    if code >= 0:
+        return f"exit code {code}"
+    name = signal.Signals(-code).name
+    return f"{name}, which often means that memory ran out" if name == "SIGKILL" else name

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import require_between
-from ..models.model import Model
+from ..models.model import MAX_ROWS, Model
 from ..store.results import Key, Result, Status
 from .sources import Source, columns_of
 
@@ -27,9 +27,9 @@ class Case:
     repeats: int = 1
     probe: str = ""  # "repeat" or "reseed": fit again and compare the predictions
 
-    def __post_init__(self) -> None:
+    def require_feasible(self, max_rows: int = MAX_ROWS) -> None:
         what = f"the number of rows for {self.model.name}"
-        require_between(what, self.rows, MIN_ROWS, self.model.max_rows)
+        require_between(what, self.rows, MIN_ROWS, min(max_rows, self.model.max_rows))
         require_between("the seed", self.seed, 0, MAX_SEED)
         require_between("the number of repeats", self.repeats, 1, MAX_REPEATS)
 

@@ -32,9 +32,18 @@ def parameters(estimator: Any, seed: int) -> dict[str, str]:
     }
 
 
+def final_step(estimator: Any) -> tuple[Any, str]:
+    """The model at the end of a pipeline, and the prefix that routes a fit argument to it."""
+    route = ""
+    while hasattr(estimator, "named_steps"):
+        step, estimator = estimator.steps[-1]
+        route += f"{step}__"
+    return estimator, route
+
+
 def fitted_parameters(estimator: Any) -> dict[str, str]:
     """Settings that only a fitted model reveals, such as the defaults that XGBoost resolved."""
-    final = estimator.steps[-1][1] if hasattr(estimator, "named_steps") else estimator
+    final, _ = final_step(estimator)
     network = getattr(final, "network_", final)
     if hasattr(final, "get_booster"):
         learner = json.loads(final.get_booster().save_config())["learner"]

@@ -18,7 +18,7 @@ import numpy as np
 from ..errors import BadInput, require_known
 from ..generators import FEATURES, Feature
 from ..models import own
-from ..models.model import Framework, Model
+from ..models.model import MAX_SVR_ROWS, Framework, Model
 from ..models.paper import TRAINING_ROWS
 from ..store.results import Result
 from . import describe
@@ -80,6 +80,7 @@ def attempt(case: Case, on_error: Callable[[BaseException], None] | None = None)
 
 def measure(case: Case, facts: dict[str, Any]) -> Result:
     """`facts` collects result fields along the way, so that a failure can still report them."""
+    case.require_feasible()
     _import(case.model.framework)
     data = case.source.split(case.rows, case.validation_rows + case.test_rows, case.seed)
     data = CONDITIONS[case.condition](data, np.random.default_rng((case.seed, 2)))
@@ -104,7 +105,10 @@ def _run(case: Case, data: Split, seed: int, facts: dict[str, Any]) -> Result:
     with _seeded(case.model, seed) as estimator:
         facts["parameters"] = describe.parameters(estimator, seed)
         facts["versions"] = describe.versions(case.model.framework, estimator)
-        weighting = _weighting(estimator, data.weights)
+        final, route = describe.final_step(estimator)
+        if type(final).__name__ in ("SVR", "NuSVR"):
+            case.require_feasible(MAX_SVR_ROWS)
+        weighting = _weighting(final, route, data.weights)
         # Copies, because a model may change its arguments.
         X, y, X_test = (copy.deepcopy(part) for part in (data.X, data.y, data.X_test))
         try:
@@ -195,14 +199,9 @@ def _seed_libraries(seed: int) -> set[str]:
     return loaded
 
 
-def _weighting(estimator: Any, weights: Any) -> dict[str, Any]:
-    """The argument that takes sample weights to the estimator, or to a pipeline's last step."""
+def _weighting(estimator: Any, route: str, weights: Any) -> dict[str, Any]:
     if weights is None:
         return {}
-    route = ""
-    while hasattr(estimator, "named_steps"):
-        step, estimator = estimator.steps[-1]
-        route += f"{step}__"
     if "sample_weight" not in inspect.signature(estimator.fit).parameters:
         raise Unsupported("fit takes no sample_weight")
     return {f"{route}sample_weight": weights.copy()}

@@ -23,8 +23,8 @@ LIGHTGBM = Framework("lightgbm", "lightgbm", ("lightgbm",))
 TENSORFLOW = Framework("tensorflow", "tensorflow", ("tensorflow", "tensorflow-cpu", "keras"))
 FRAMEWORKS = (SKLEARN, XGBOOST, LIGHTGBM, TENSORFLOW)
 
-MAX_ROWS = 1_000_000
-MAX_SVR_ROWS = 100_000  # libsvm's time grows with at least the square of the rows
+MAX_ROWS = 10_000_000
+MAX_SVR_ROWS = 50_000  # libsvm's time grows with at least the square of the rows
 
 
 @dataclass(frozen=True)

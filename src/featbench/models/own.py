@@ -46,7 +46,7 @@ def build(name: str, given: Any, seed: int, copy_plain: bool = True) -> Any:
     made = callable(given) and not _is_estimator(given)
     estimator = _call_factory(name, given, seed) if made else given
     _require_regressor(name, estimator)
-    if not hasattr(estimator, "set_params"):
+    if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
         return copy.deepcopy(estimator) if copy_plain and not made else estimator
     if not made:
         from sklearn.base import clone
