@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
 import featbench
 from featbench.generators import FEATURES, Feature, uniform
@@ -99,7 +100,9 @@ def test_bad_requests_name_their_cause(estimator, feature, cause):
 
 def test_svr_is_refused_more_rows_than_it_can_finish():
     with pytest.raises(featbench.BadInput, match="rows for svr is 500,000"):
-        case(PRESETS["svr"], rows=500_000)
+        case(PRESETS["svr"], rows=500_000).require_feasible()
+    with pytest.raises(featbench.BadInput, match="to 50,000"):
+        featbench.evaluate(make_pipeline(StandardScaler(), SVR()), "ratio", rows=500_000)
 
 
 @pytest.mark.parametrize(("name", "fits"), [("svr", 1), ("xgboost", 1), ("forest", 5)])

@@ -1,0 +1,104 @@
+"""Time and peak memory of each command and public function, small and large. Needs pandas."""
+
+import random
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+import psutil
+
+from featbench.store import results
+from featbench.store.results import Result
+
+SAMPLE = """
+import time, numpy as np
+from featbench.generators import FEATURES
+def seconds(work):
+    started = time.perf_counter(); work(); return time.perf_counter() - started
+ours = numpy = 0
+for feature in FEATURES.values():
+    ours += seconds(lambda: feature.sample(10**6))
+    shape = 10**6, feature.sample(1)[0].shape[1]
+    numpy += seconds(lambda: np.random.default_rng(0).uniform(0, 9, shape))
+print(f"{ours:.2f} s, against {numpy:.2f} s for numpy's uniform draws of the same shapes")
+"""
+EVALUATE = """
+import featbench; from sklearn.linear_model import Ridge
+featbench.evaluate(Ridge(), "ratio", rows={})
+"""
+GAIN = """
+import featbench, numpy as np, pandas as pd; from sklearn.linear_model import Ridge
+X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, ({}, 10)), columns=list("abcdefghij"))
+featbench.gain(Ridge(), X, X.a / X.b + X.c, dict(r=lambda d: d.a / d.b, p=lambda d: d.d * d.e))
+"""
+
+
+def measure(label: str, *command: str) -> None:
+    started, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen([sys.executable, *command], stdout=output, stderr=output)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, *(member.memory_info().rss for member in family))
+            time.sleep(0.01 if time.perf_counter() - started < 1 else 0.05)
+        output.seek(0)
+        printed = output.read()
+    if process.returncode:
+        sys.exit(printed)
+    note = printed.strip() if command[-1] is SAMPLE else f"{time.perf_counter() - started:.2f} s"
+    print(f"| {label} | {note} | {peak / 2**20:,.0f} MB |", flush=True)
+
+
+def write_run(path: Path, cases: int, seeds: int) -> str:
+    rows = [
+        Result(
+            suite="gate",
+            feature=f"feature{case // 50}",
+            model=f"model{case % 10}",
+            condition=f"condition{case // 10 % 5}",
+            rows=2_000,
+            seed=seed,
+            status="measured",
+            nrmsd=random.lognormvariate(-3, 0.1),
+            fit_seconds=random.random(),
+        )
+        for case, seed in product(range(cases), range(seeds))
+    ]
+    results.write(path, rows)
+    return str(path)
+
+
+def main(folder: Path) -> None:
+    def featbench(label: str, *arguments: str) -> None:
+        measure(label, "-m", "featbench", *arguments)
+
+    random.seed(0)
+    featbench("--help", "--help")
+    featbench("list", "list")
+    featbench("run --collect-only", "run", "--collect-only")
+    featbench("run, one case", "run", "-k", "difference and svr")
+    measure("importing its libraries alone", "-c", "import sklearn.svm, sklearn.model_selection")
+    measure("a million rows of all 20 features", "-c", SAMPLE)
+    featbench("generate, a million rows", "generate", "distance", "--rows=1000000", f"-o{folder}/x")
+    for cases in (500, 5_000):
+        first, second = (write_run(folder / name, cases, 8) for name in "ab")
+        featbench(f"compare, {cases:,} identical cases", "compare", first, first)
+        featbench(f"compare, {cases:,} changed cases", "compare", first, second)
+        featbench(f"report, two runs of {cases:,}", "report", first, second, f"--html={folder}/x")
+    for rows, seeds in ((2_000, 8), (20_000, 8), (2_000, 80)):
+        options = "-k", "linear", f"--featbench-rows={rows}", f"--featbench-seeds={seeds}"
+        path = f"{folder}/{rows}-{seeds}"
+        featbench(f"record -k linear, {rows:,} rows, {seeds} seeds", "record", path, *options)
+    for rows in (10_000, 1_000_000):
+        measure(f"evaluate, ridge, {rows:,} rows", "-c", EVALUATE.format(rows))
+    for rows in (20_000, 200_000):
+        measure(f"gain, ridge, {rows:,} rows", "-c", GAIN.format(rows))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

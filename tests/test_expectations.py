@@ -1,0 +1,59 @@
+"""The shipped bands follow from the shipped scores, and are tight enough to mean something."""
+
+import math
+from statistics import fmean, median
+
+import pytest
+from featbench.benchmarks import test_findings as findings
+
+from featbench.generators import FEATURES
+from featbench.judge import band_rule
+from featbench.models.paper import PAPER_MODELS
+from featbench.paths import EXPECTATIONS
+from featbench.store import bands, files, results
+
+BANDS = bands.read(EXPECTATIONS, FEATURES, PAPER_MODELS).bands
+PAPER = {cell: band.paper for cell, band in BANDS.items() if band.paper}
+RUN = results.read(EXPECTATIONS.with_suffix(".scores.json"))
+SCORES = {key[1:3]: [r.score for r in rows] for key, rows in results.by_case(RUN.cases).items()}
+
+
+def test_every_band_is_what_the_rule_gives():
+    assert len(BANDS) == 100
+    assert min(map(len, SCORES.values())) >= 8
+    assert band_rule.derive(SCORES, PAPER) == BANDS
+
+
+def test_each_cell_holds_the_papers_score_or_says_that_it_is_ours():
+    assert len(PAPER) == 64
+    assert all(score in BANDS[cell] for cell, score in PAPER.items())
+    document = files.read_toml(EXPECTATIONS)
+    assert all(document[f][m]["source"] == bands.OWN_MEASUREMENT for f, m in BANDS.keys() - PAPER)
+
+
+def test_most_bands_are_narrow_and_the_rest_say_why_not():
+    wide = [band for band in BANDS.values() if band.high > 4 * band.low]
+    assert len(wide) < 50
+    assert all(band.reason for band in wide)
+
+
+def test_median_scores_reproduce_the_paper():
+    ratios = {cell: min(median(SCORES[cell]), bands.PAPER_CAP) / PAPER[cell] for cell in PAPER}
+    neural = [ratio for cell, ratio in ratios.items() if cell[1] == "neural"]
+    assert all(0.5 <= ratio <= 2 for cell, ratio in ratios.items() if cell[1] != "neural")
+    assert max(neural) <= 2.5
+    assert fmean(map(math.log, neural)) < 0
+
+
+@pytest.mark.parametrize("name", [name for name in vars(findings) if name.startswith("test_")])
+def test_each_finding_holds_for_the_papers_numbers_and_can_fail(name):
+    finding = getattr(findings, name)
+    over = finding.pytestmark[0].kwargs
+
+    def scores(score):
+        return {m: {f: score(f, m) for f in over["features"]} for m in over["models"]}
+
+    finding(scores(lambda *cell: PAPER[cell]))
+    upside_down = over["models"][0]
+    with pytest.raises(AssertionError):
+        finding(scores(lambda f, m: 0.01 / PAPER[f, m] if m == upside_down else PAPER[f, m]))

@@ -1,0 +1,188 @@
+"""record, check, accept, compare and scan, as real processes in a user's folder."""
+
+import json
+import zipfile
+
+import pytest
+
+SMALL = "--featbench-model=line", "--featbench-feature=distance,logarithm", "--featbench-rows=200"
+
+
+@pytest.fixture
+def recorded(project):
+    project.add_models("", line="Line")
+    assert "Recorded 20 cases" in project.featbench("record", "base.json", *SMALL)
+    return project
+
+
+def test_an_unchanged_stack_is_identical_after_one_seed(recorded):
+    assert "No regression: 20 identical" in recorded.featbench("check", "base.json", "--json=now")
+    assert {case["seed"] for case in recorded.json("now")["cases"]} == {0}
+    assert "20 identical" in recorded.featbench("compare", "base.json", "now")
+    statuses = {(c["condition"], c["status"]) for c in recorded.json("base.json")["cases"]}
+    assert ("missing", "unsupported") in statuses
+
+
+def test_a_regression_fails_until_it_is_accepted_case_by_case(recorded):
+    output = recorded.featbench("check", "base.json", "--markdown=out.md", exits=1, KNOB="0.5")
+    assert "shrink: 0.0 → 0.5 in line" in output
+    assert "Regression" in (recorded.path / "out.md").read_text(encoding="utf-8")
+    before = recorded.json("base.json")["cases"]
+    assert "needs a reason" in recorded.featbench("accept", "base.json", exits=2)
+    recorded.featbench(
+        "accept", "base.json", "-k", "distance", "--reason", "on purpose", KNOB="0.5"
+    )
+    after = recorded.json("base.json")["cases"]
+    assert [c for c in after if "accepted" not in c] == [
+        c for c in before if c["feature"] != "distance"
+    ]
+    assert {c.get("accepted") for c in after if c["feature"] == "distance"} == {"on purpose"}
+    recorded.featbench("check", "base.json", "-k", "distance", KNOB="0.5")
+    recorded.featbench("check", "base.json", "-k", "logarithm", exits=1, KNOB="0.5")
+
+
+def test_the_gate_runs_as_ordinary_tests_beside_the_users_own(recorded):
+    recorded.write("test_own.py", "def test_own(): assert True")
+    assert "21 passed" in recorded.pytest("--featbench-baseline=base.json")
+    output = recorded.pytest("--featbench-baseline=base.json", "-n", "2", exits=1, KNOB="0.5")
+    assert "test_gate[distance-line-clean]" in output
+
+
+def test_only_cases_that_are_named_or_the_users_own_are_new(recorded):
+    assert "1 new, 1 identical" in recorded.featbench(
+        "check", "base.json", "-k", "distance and ties and (line or linear)"
+    )
+    assert "20 new, 20 identical" in recorded.featbench("check", "base.json", "--model=b=acme:Line")
+
+
+def test_recording_a_subset_keeps_the_rest(recorded):
+    before = recorded.scores("base.json")
+    assert "kept 18 other cases" in recorded.featbench("record", "base.json", *SMALL, "-k", "ties")
+    assert recorded.scores("base.json") == before
+
+
+def test_what_was_not_measured_never_passes(recorded):
+    recorded.featbench("check", "base.json", "-k", "nothing_matches", exits=125)
+    recorded.write("pyproject.toml", "")
+    before = (recorded.path / "base.json").read_bytes()
+    assert "no model named 'line'" in recorded.featbench("check", "base.json", exits=125)
+    recorded.featbench("accept", "base.json", "--reason", "gone", exits=125)
+    assert (recorded.path / "base.json").read_bytes() == before
+
+
+def test_a_bad_baseline_is_named_and_left_untouched(recorded):
+    path = recorded.path / "base.json"
+    good = path.read_text()
+    digest = json.loads(good)["cases"][0]["data"]
+    for text, command, cause in [
+        (good[:-200], ["check"], "is not complete JSON"),
+        (good[:-200], ["record"], "is not complete JSON"),
+        (good.replace('"format": 1', '"format": 2'), ["record"], "newer than 1"),
+        (good.replace('"gate"', '"paper"'), ["check"], "holds paper results"),
+        (good.replace(digest, "0"), ["check"], "other data"),
+        (good, ["check", "--featbench-rows=300"], "200 training rows, not 300"),
+        (good, ["check", "--featbench-seed=3"], "made on seeds 0 to 7"),
+        (good, ["check", "--json=base.json"], "already used"),
+    ]:
+        path.write_text(text)
+        assert cause in recorded.featbench(*command, "base.json", exits=2)
+        assert path.read_text() == text
+    assert "No such file" in recorded.featbench("check", "absent.json", exits=2)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--model=mine=acme:Nothing", "there is no 'Nothing' in acme"),
+        ("--model=mine=nowhere.models:make", "there is no module 'nowhere'"),
+        ("--model=mine=sklearn.svm:SVC", "is a classifier"),
+        ("--model=forest=acme:Line", "already taken"),
+        ("--table=flat=acme:flat", "the target is constant"),
+    ],
+)
+def test_a_bad_addition_is_bad_usage(project, option, cause):
+    project.add_models("def flat(): return np.eye(30), np.ones(30)")
+    assert cause in project.featbench("record", "base.json", option, exits=2)
+    assert not (project.path / "base.json").exists()
+
+
+def test_a_case_that_raises_is_recorded_as_broken_with_the_users_traceback(project):
+    source = """
+        class Fussy(Line):
+            def fit(self, X, y):
+                assert X.dtype == float or self.shrink, "doubles only"
+                self.shrink = 0
+                super().fit(X, y)
+    """
+    project.add_models(source, line="Fussy")
+    output = project.featbench("record", "base.json", *SMALL)
+    assert 'assert X.dtype == float or self.shrink, "doubles only"' in output
+    assert str(project.path) not in (project.path / "base.json").read_text()
+    assert "Broken in both runs" in project.featbench("check", "base.json")
+    assert "2 fixed" in project.featbench("check", "base.json", KNOB="1")
+    project.featbench("record", "other.json", *SMALL, "-k", "float32", exits=125)
+
+
+def test_a_table_reaches_a_pipeline_with_its_names_and_types(project):
+    project.write(
+        "shop.py",
+        """
+        import numpy as np, pandas as pd
+        from sklearn.compose import make_column_transformer
+        from sklearn.linear_model import Ridge
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import OneHotEncoder
+
+        def homes():
+            area = np.arange(90.0)
+            return pd.DataFrame({"town": list("abc") * 30, "area": area}), pd.Series(area**2)
+
+        def price():
+            columns = (OneHotEncoder(), ["town"]), ("passthrough", ["area"])
+            return make_pipeline(make_column_transformer(*columns), Ridge())
+        """,
+    )
+    project.write(
+        "pyproject.toml",
+        """
+        [tool.featbench]
+        models."größe" = "shop:price"
+        tables.homes = "shop:homes"
+        only."größe" = ["homes"]
+        """,
+    )
+    project.featbench("record", "base.json", "-k", "größe")
+    cases = project.json("base.json")["cases"]
+    assert {case["feature"] for case in cases} == {"homes"}
+    unmeasured = {c.get("probe", c["condition"]): c["status"] for c in cases if not c["nrmsd"]}
+    assert unmeasured == {"missing": "unsupported", "reseed": "unsupported"}
+
+
+def test_scan_finds_a_change_that_was_later_undone(project):
+    for release, shrink in {"1.0": 0, "2.0": 0.5, "3.0": 0}.items():
+        info = f"acmelib-{release}.dist-info"
+        with zipfile.ZipFile(project.path / f"acmelib-{release}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("acmelib.py", f"__version__ = '{release}'\nclass Base: cut = {shrink}")
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: acmelib\nVersion: {release}"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+            wheel.writestr(f"{info}/RECORD", "")
+    source = """
+        import acmelib
+        class Shrunk(Line, acmelib.Base):
+            def predict(self, X): return super().predict(X) * (1 - self.cut)
+    """
+    project.add_models(source, line="Shrunk")
+    local_only = {"UV_FIND_LINKS": str(project.path), "UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
+    releases = "1.0", "1.5", "2.0", "3.0"
+    output = project.featbench("scan", "acmelib", *releases, *SMALL, exits=1, **local_only)
+    assert "acmelib 1.5 will not install" in output
+    assert "- acmelib 1.0 → 2.0" in output
+    story = next(line for line in output.splitlines() if line.startswith("distance-line-clean "))
+    assert [word for word in story.split() if word.isalpha()] == [
+        "worse",
+        "better",
+        "later",
+        "undone",
+    ]

@@ -1,0 +1,122 @@
+import csv
+import io
+import shutil
+
+import numpy as np
+import pytest
+
+from featbench.generators import FEATURES
+from featbench.judge.blends import blend
+from featbench.judge.study import Study
+from featbench.report import advice, page
+from featbench.report.document import as_html, as_markdown, as_text
+from featbench.store.results import Run
+
+HOSTILE = "<script>alert(1)</script>|[x](y) $a_$ \x1b[31m`"
+
+
+def test_blend_weights_come_from_validation_rows_alone(result):
+    first = result(model="a", errors=(np.array([1.0, 1]), np.array([9.0, 9])))
+    second = result(model="b", errors=(np.array([-3.0, -3]), np.array([0.0, 0])))
+    blended = blend(first, second)
+    assert (blended.parameters["weight"], blended.nrmsd) == ("0.75", 6.75)
+
+
+@pytest.fixture
+def study(result):
+    def rows(score, feature, condition="clean", model="svr", rows=2000, **more):
+        place = {"feature": feature, "condition": condition, "model": model, "rows": rows}
+        return [
+            result(score * (1 + seed / 50), suite="study", seed=seed, **place, **more)
+            for seed in range(4)
+        ]
+
+    return [
+        *rows(0.5, "hard"), *rows(0.01, "hard", "engineered"),
+        *rows(2.0, "tiny"), *rows(2.0, "tiny", "engineered"), *rows(0.05, "tiny", "scaled"),
+        *rows(0.004, "easy"), *rows(0.001, "easy", "engineered"), *rows(0.4, "easy", "outside"),
+        *rows(0.3, "easy", rows=125), *rows(0.05, "easy", rows=500),
+        *rows(0.6, "hard", model="gbm"),
+        *rows(0.25, "hard", "blend", "gbm+svr", parameters={"first": "gbm", "second": "svr"}),
+    ]  # fmt: skip
+
+
+def test_advice_follows_the_numbers(study):
+    text = as_text(advice.advice(Study(study)))
+    assert "Engineer hard (" in text
+    assert "Skip what it learns unaided: easy." in text
+    assert "brings no sure gain: tiny." in text
+    assert "Scaling the inputs and target is enough for tiny." in text
+    assert "only inside the training range on easy." in text
+    assert "Blend with gbm: error -50.0%" in text
+    assert [Study(study).rows_needed(name, "svr") for name in ("easy", "hard")] == [500, None]
+
+
+@pytest.fixture
+def runs(result, study):
+    def run(factor):
+        cases = [
+            result(
+                0.1 * factor, model=HOSTILE, feature=HOSTILE, seed=seed, versions={"v": f"{factor}"}
+            )
+            for seed in range(3)
+        ]
+        cases += [result(None, message=HOSTILE, traceback=f"```\n{HOSTILE}")]
+        cases += [result(None, model="keras", status="skipped")]
+        cases += [result(suite="paper", status="passed", band=(0.05, None), paper=0.2)]
+        return Run({}, cases + study)
+
+    return [("old", run(1)), ("new", run(2))]
+
+
+def test_users_text_stays_text(runs):
+    from markdown_it import MarkdownIt
+
+    blocks = page.report(runs, charts=False)
+    rendered = MarkdownIt().enable("table").render(as_markdown(blocks))
+    for html in (as_html(blocks), rendered):
+        assert "&lt;script&gt;alert(1)&lt;/script&gt;|[x](y)" in html
+        assert "<script" not in html
+        assert "<a " not in html
+    assert "\x1b" not in as_text(blocks)
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_the_page_fits_the_screen_and_needs_no_network(runs, width):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": width, "height": 800}, offline=True
+        )
+        events = []
+        for event in ("request", "dialog", "console"):
+            tab.on(event, lambda happened: events.append(happened))
+        tab.set_content(as_html(page.report(runs, charts=True)))
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        assert tab.evaluate("[...document.images].filter(i => i.naturalWidth > 0).length") == 10
+        assert "What changed from old to new" in tab.inner_text("main")
+        assert events == []
+
+
+def test_a_study_feeds_the_report(project):
+    selection = "--featbench-model=svr,line", "--featbench-feature=rational_poly"
+    sizes = "--featbench-rows=200", "--featbench-seeds=3"
+    output = project.featbench("study", "--model=line=acme:Line", *selection, *sizes, "--json=s")
+    assert "Engineer rational_poly" in output
+    assert "Scaling the inputs and target is enough for rational_poly" in output
+    assert {case["model"] for case in project.json("s")["cases"]} == {"line", "svr", "line+svr"}
+    project.featbench("report", "s", "--html=r.html", "--markdown=r.md", "--heat-map=r.svg")
+    assert "## Blends" in (project.path / "r.md").read_text(encoding="utf-8")
+    assert "Learning curves" in (project.path / "r.html").read_text(encoding="utf-8")
+    assert "rational_poly" in (project.path / "r.svg").read_text(encoding="utf-8")
+    assert "already used" in project.featbench("report", "s", "--html=s", exits=2)
+
+
+def test_generate_writes_exact_csv_and_list_names_everything(project):
+    header, *rows = csv.reader(io.StringIO(project.featbench("generate", "ratio", "--rows=25000")))
+    assert header == ["x1", "x2", "y"]
+    assert (np.array(rows, float) == np.column_stack(FEATURES["ratio"].sample(25_000))).all()
+    assert "available: counts" in project.featbench("generate", "ration", exits=2)
+    assert {*FEATURES, "neural", "keras", "float32"} <= set(project.featbench("list").split())
