@@ -73,6 +73,22 @@ def test_each_fault_costs_only_its_own_case(project):
     assert len(output) < 20_000
 
 
+def test_a_model_that_leaks_is_not_blamed_for_earlier_fits(project):
+    source = """
+        LEAKED = []
+        class Leaky(Line):
+            def fit(self, X, y):
+                LEAKED.append(np.ones(2**25))
+                __import__("time").sleep(0.15)
+                super().fit(X, y)
+    """
+    project.add_models(source, leaky="Leaky")
+    project.featbench(
+        "record", "base.json", *ONE_CASE, "--featbench-memory=1.6", "--featbench-jobs=1"
+    )
+    assert [case["status"] for case in project.json("base.json")["cases"]] == ["measured"] * 8
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
 def test_a_signal_leaves_no_worker_and_replaces_no_baseline(project, stop):
     project.add_models(FAULTY, a_line="Line")

@@ -10,7 +10,8 @@ import pytest
 from ..judge.comparison import Exit
 from ..paths import BENCHMARKS
 
-JOB_OPTIONS = {"record": "record", "check": "baseline", "accept": "accept"}
+CACHE = Path(".pytest_cache", "featbench")
+FILE_OPTIONS = {"record": "record", "check": "baseline", "accept": "accept"}
 EXIT_CODES: dict[int, int] = {
     pytest.ExitCode.INTERRUPTED: 130,
     pytest.ExitCode.USAGE_ERROR: Exit.BAD_USAGE,
@@ -20,19 +21,20 @@ EXIT_CODES: dict[int, int] = {
 
 
 def train(arguments: Namespace) -> int:
+    command = arguments.command
     # The user's own pytest settings, conftest files and plugins stay out of it.
-    options = [
-        *(str(BENCHMARKS), "-c", os.devnull, f"--rootdir={BENCHMARKS}", "--noconftest"),
-        *("--import-mode=importlib", "--disable-plugin-autoload", "-p", "featbench.plugin.hooks"),
-        *("-o", f"cache_dir={Path.cwd() / '.pytest_cache' / 'featbench'}"),
-        *("-p", "pytest_benchmark.plugin", "--benchmark-columns=mean"),
-        *(("-p", "xdist.plugin") if find_spec("xdist") else ()),
-    ]
-    if arguments.command != "run":
-        job = JOB_OPTIONS.get(arguments.command)
-        options.append(
-            f"--featbench-{job}={arguments.file}" if job else f"--featbench-{arguments.command}"
-        )
+    options = [str(BENCHMARKS), "-c", os.devnull, f"--rootdir={BENCHMARKS}", "--noconftest"]
+    options += ["--import-mode=importlib", "-o", f"cache_dir={Path.cwd() / CACHE}"]
+    options += ["--disable-plugin-autoload", "-p", "featbench.plugin.hooks"]
+    if find_spec("xdist"):
+        options += ["-p", "xdist.plugin"]
+    if command in ("run", "calibrate"):
+        options += ["-p", "pytest_benchmark.plugin", "--benchmark-columns=mean"]
+    if command in FILE_OPTIONS:
+        options.append(f"--featbench-{FILE_OPTIONS[command]}={arguments.file}")
+    elif command != "run":
+        options.append(f"--featbench-{command}")
+    if command != "run":
         options += ["-q", "--tb=no", "-rN"]  # the summary groups the failures by cause
     try:
         status = pytest.main([*options, *arguments.forwarded])

@@ -23,6 +23,7 @@ from . import child, pickling
 
 GB = 2**30
 MAX_OUTPUT = 16 * 2**20
+MAX_LEAK = GB / 2
 POLL_SECONDS = 0.1
 IMPORT_SECONDS = 120
 MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -76,14 +77,21 @@ class Crew:
         seconds = self.limits.seconds * len(case.model_seeds)
         try:
             needs = (case.model.name, *case.imports)
-            if needs not in worker.prepared:  # imports do not count against the fit's time
+            first_of_its_kind = needs not in worker.prepared
+            if first_of_its_kind:  # imports do not count against the fit's time
                 worker.prepared.add(needs)
                 self._supervise(worker, child.prepare, pickled, max(seconds, IMPORT_SECONDS))
-            return self._supervise(worker, child.run, pickled, seconds)
+            result = self._supervise(worker, child.run, pickled, seconds)
         except Fault as fault:
             output = worker.last_output()
             self.release(thread)
             return case.result("broken", message=str(fault), traceback=output)
+        worker.weigh()
+        if first_of_its_kind:
+            worker.settled_size = worker.size
+        if worker.size > worker.settled_size + MAX_LEAK:
+            self.release(thread)  # so that a leak, such as Keras's, is not blamed on a later case
+        return result
 
     def _supervise(
         self, worker: "Worker", work: Callable[[bytes], T], case: bytes, seconds: float
@@ -129,6 +137,7 @@ class Worker:
 
     def __init__(self) -> None:
         self.size = 0  # in bytes, when last weighed
+        self.settled_size = 0
         self.prepared: set[tuple[str, ...]] = set()
         descriptor, output = tempfile.mkstemp(prefix="featbench-")
         self._output = os.fdopen(descriptor, "r+b", buffering=0)

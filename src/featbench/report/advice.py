@@ -119,11 +119,14 @@ def data_needed(study: Study) -> list[Block]:
 
 
 def extrapolation(study: Study) -> list[Block]:
+    def holds(feature: str, model: str) -> bool:
+        return all((study.score(feature, model, c) or 0) < LEARNT for c in ("clean", "outside"))
+
     return _section(
         "Extrapolation",
         "NRMSD inside the training range → with one input up to a quarter of the range above it. "
         f"✓ stays under {LEARNT}.",
-        _from_clean(study, "outside", lambda f, m: (study.score(f, m, "outside") or 0) < LEARNT),
+        _from_clean(study, "outside", holds),
     )
 
 
@@ -156,7 +159,9 @@ def blends(study: Study) -> list[Block]:
     )
     for name, features in kinds.items():
         if gap := study.across_versus_within(features):
-            verdict = "more than" if gap.high < 0 else "less than" if gap.low > 0 else "as much as"
+            verdict = (
+                "more than" if gap.high < 0 else "less than" if gap.low > 0 else "about as much as"
+            )
             blocks.append(
                 Text(
                     f"On {name}, pairs across the families (svr and neural; the trees) gain "
