@@ -26,8 +26,8 @@ RECORDED_SEEDS = 30
 CASES = list(product(["distance", "product_ratio_published"], ["clean", "noise"]))
 NOISY = ["forest", "xgboost_subsample", "xgboost_bynode", "keras"]
 DEGRADED: dict[str, dict[str, Any]] = {
-    "forest": {"min_samples_leaf": 4},
-    "xgboost_subsample": {"subsample": 0.35},
+    "forest": {"min_samples_leaf": 3},
+    "xgboost_subsample": {"subsample": 0.22},
 }
 
 Recording = list[list[Result]]  # by seed

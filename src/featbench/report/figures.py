@@ -83,7 +83,7 @@ def heat_map(
     with _chart(f"Heat map of {unit} by feature and model", width + slanted * 0.6, height) as chart:
         axes, figure = chart
         mesh = axes.pcolormesh(
-            np.maximum(shown, 1e-12), norm=scale, cmap="cividis_r", edgecolor="white", lw=0.5
+            np.maximum(shown, 1e-12), norm=scale, cmap="YlGnBu", edgecolor="white", lw=0.5
         )
         for (i, row), (j, model) in itertools.product(enumerate(rows), enumerate(models)):
             if results := grid.cells.get((row, model)):
@@ -91,7 +91,7 @@ def heat_map(
                 text = {"unsupported": "n/a"}.get(results[0].status, results[0].status)
                 if amount is not None:
                     text = f"{amount:.2g}" + " !" * any(r.status == "failed" for r in results)
-                dark = amount is not None and scale(max(amount, 1e-12)) > 0.45
+                dark = amount is not None and scale(max(amount, 1e-12)) > 0.58
                 colour = "white" if dark else "black"
                 style = {"size": 8, "color": colour, "in_layout": False}
                 axes.text(j + 0.5, i + 0.55, text, ha="center", va="center", **style)  # type: ignore[arg-type]
@@ -106,7 +106,12 @@ def heat_map(
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
         bar = axes.figure.colorbar(
-            mesh, location="bottom", pad=0.1 / height, fraction=0.14 / height, aspect=25
+            mesh,
+            location="bottom",
+            anchor=(0, 1),
+            pad=0.1 / height,
+            fraction=0.14 / height,
+            aspect=25,
         )
         _log_axis(bar.ax.xaxis)
         cut = len(rows) < len(grid.rows) or len(models) < len(grid.models)

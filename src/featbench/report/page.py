@@ -114,9 +114,11 @@ def _scores(title: str, results: list[Result], charts: bool) -> list[Block]:
                     published[model][feature] = cell
             models = scores.in_paper_order(published)[:MOST_CHARTS]
             blocks.append(Figures([figures.heat_map(grid)]))
-            blocks.append(Figures([figures.beside_paper(m, published[m]) for m in models]))
-            table.folded_as = "The scores as a table"
-        blocks += [legend, table]
+            if models:
+                beside = Figures([figures.beside_paper(m, published[m]) for m in models])
+                blocks += [Heading("Ours beside the paper's", 3), beside]
+            table.folded_as = f"As a table: {legend.text}"
+        blocks += [table] if charts else [legend, table]
     if without := scores.unmeasured(results):
         blocks += [Heading("Cases without a score", 3), *without]
     return blocks
