@@ -90,6 +90,7 @@ def test_evaluate_takes_a_users_feature():
         (LinearRegression(), "ration", "no feature named 'ration'; available: counts"),
         (make_pipeline(StandardScaler(), LogisticRegression()), "ratio", "is a classifier"),
         (3, "ratio", "fit and predict"),
+        ("ratio", Ridge(), "should be a name or a Feature"),
         (lambda depth: Ridge(), "ratio", "should need no argument"),
     ],
 )
@@ -175,6 +176,16 @@ def test_what_a_model_cannot_take_is_unsupported():
     assert attempt(case(PRESETS["svr"], condition="missing")).status == "unsupported"
     assert attempt(case(plain, condition="weights")).status == "unsupported"
     assert attempt(case(PRESETS["xgboost_poisson"], "difference")).status == "unsupported"
+
+
+def test_nan_predictions_on_data_with_gaps_of_its_own_are_broken():
+    def gappy(rng, rows):
+        return np.column_stack([rng.random(rows), np.full(rows, np.nan)])
+
+    echo = case(Predicts(lambda X: X.sum(axis=1)))
+    source = Formula(Feature("x1", gappy, lambda x1, x2: x1))
+    assert attempt(replace(echo, source=source)).status == "broken"
+    assert attempt(replace(echo, condition="missing")).status == "unsupported"
 
 
 def test_weights_reach_a_pipelines_last_step():

@@ -3,6 +3,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
@@ -83,6 +84,15 @@ def test_neither_groups_nor_column_statistics_cross_folds():
 def test_a_splitter_that_ignores_groups_is_refused():
     with pytest.raises(featbench.BadInput, match="same group"):
         featbench.gain(LinearRegression(), X, Y, RATIO, cv=KFold(), groups=np.arange(300) % 7)
+
+
+def test_misuse_is_named():
+    with pytest.raises(featbench.BadInput, match="seed is None"):
+        featbench.gain(LinearRegression(), X, Y, RATIO, seed=None)
+    with pytest.raises(featbench.BadInput, match="is sparse"):
+        featbench.gain(LinearRegression(), csr_array(X.to_numpy()), Y, RATIO)
+    with pytest.raises(KeyError, match=r"one of .*'m', 'ratio'"):
+        featbench.gain({"m": LinearRegression()}, X, Y, RATIO, cv=2, jobs=-1)["ratio"]
 
 
 def test_faulty_candidates_are_explained_and_the_others_still_judged():

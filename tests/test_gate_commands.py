@@ -1,6 +1,8 @@
 """record, check, accept, compare and scan, as real processes in a user's folder."""
 
 import json
+import re
+import shlex
 import zipfile
 
 import pytest
@@ -38,7 +40,11 @@ def test_a_regression_fails_until_it_is_accepted_case_by_case(recorded):
     ]
     assert {c.get("accepted") for c in after if c["feature"] == "distance"} == {"on purpose"}
     recorded.featbench("check", "base.json", "-k", "distance", KNOB="0.5")
-    recorded.featbench("check", "base.json", "-k", "logarithm", exits=1, KNOB="0.5")
+    output = recorded.featbench("check", "base.json", "-k", "logarithm", exits=1, KNOB="0.5")
+    assert "featbench accept base.json --featbench-model line -k logarithm --reason" in output
+    recorded.featbench("record", "base.json", *SMALL, KNOB="0.5")
+    reasons = {(c["feature"], c.get("accepted")) for c in recorded.json("base.json")["cases"]}
+    assert reasons == {("distance", "on purpose"), ("logarithm", None)}
 
 
 def test_the_gate_runs_as_ordinary_tests_beside_the_users_own(recorded):
@@ -46,11 +52,18 @@ def test_the_gate_runs_as_ordinary_tests_beside_the_users_own(recorded):
     assert "21 passed" in recorded.pytest("--featbench-baseline=base.json")
     output = recorded.pytest("--featbench-baseline=base.json", "-n", "2", exits=1, KNOB="0.5")
     assert "test_gate[distance-line-clean]" in output
+    for hiding in (["-k", "test_own"], ["-o", "python_functions=test_o"]):
+        assert "ran no case" in recorded.pytest(
+            "--featbench-baseline=base.json", *hiding, exits=125
+        )
 
 
 def test_only_cases_that_are_named_or_the_users_own_are_new(recorded):
     assert "1 new, 1 identical" in recorded.featbench(
         "check", "base.json", "-k", "distance and ties and (line or linear)"
+    )
+    assert "No regression: 20 identical" in recorded.featbench(
+        "check", "base.json", "-k", "not (linear and ties)"
     )
     assert "20 new, 20 identical" in recorded.featbench("check", "base.json", "--model=b=acme:Line")
 
@@ -75,12 +88,12 @@ def test_a_bad_baseline_is_named_and_left_untouched(recorded):
     good = path.read_text()
     digest = json.loads(good)["cases"][0]["data"]
     for text, command, cause in [
-        (good[:-200], ["check"], "is not complete JSON"),
-        (good[:-200], ["record"], "is not complete JSON"),
+        (good[:-200], ["check"], "is cut short"),
+        (good[:-200], ["record"], "is cut short"),
         (good.replace('"format": 1', '"format": 2'), ["record"], "newer than 1"),
         (good.replace('"gate"', '"paper"'), ["check"], "holds paper results"),
         (good.replace(digest, "0"), ["check"], "other data"),
-        (good, ["check", "--featbench-rows=300"], "200 training rows, not 300"),
+        (good, ["check", "--rows=300"], "200 training rows, not 300"),
         (good, ["check", "--featbench-seed=3"], "made on seeds 0 to 7"),
         (good, ["check", "--json=base.json"], "already used"),
     ]:
@@ -88,6 +101,53 @@ def test_a_bad_baseline_is_named_and_left_untouched(recorded):
         assert cause in recorded.featbench(*command, "base.json", exits=2)
         assert path.read_text() == text
     assert "No such file" in recorded.featbench("check", "absent.json", exits=2)
+
+
+def test_no_other_output_takes_a_baselines_place(recorded):
+    before = (recorded.path / "base.json").read_text()
+    recorded.write("new.json", before)
+    for command in ("report new.json --html", "check new.json --markdown", "generate ratio -o"):
+        output = recorded.featbench(*command.split(), "base.json", exits=2)
+        assert "holds featbench results" in output
+    assert (recorded.path / "base.json").read_text() == before
+
+
+RARE_ROW = """
+    def homes():
+        X = np.arange(400.0)[:, None]
+        return X, X[:, 0] ** float(os.environ.get("POWER", 2))
+
+    class Picky(Line):
+        def predict(self, X):
+            assert not (os.environ.get("PICKY") and self.seed == 5), "a rare row"
+            return super().predict(X)
+"""
+
+
+def test_a_table_is_checked_past_its_first_seed_and_can_be_renewed(project):
+    project.add_models(RARE_ROW, line="Picky")
+    table = "--table=homes=acme:homes"
+    project.featbench("record", "base.json", table, "-k", "line and homes and not linear")
+    assert "a rare row" in project.featbench("check", "base.json", table, exits=1, PICKY="1")
+    output = project.featbench("check", "base.json", table, exits=2, POWER="3")
+    keys = project.scores("base.json").keys()
+    project.featbench(*shlex.split(re.search("run: featbench (.*)", output)[1]), POWER="3")
+    assert project.scores("base.json").keys() == keys
+    project.featbench("check", "base.json", table, POWER="3")
+
+
+def test_a_changed_parameter_is_checked_on_every_seed(recorded):
+    recorded.featbench("check", "base.json", "--json=now", KNOB="1e-300")
+    assert {case["seed"] for case in recorded.json("now")["cases"]} == set(range(8))
+
+
+def test_generate_takes_a_users_feature(project):
+    source = (
+        "from featbench.generators import *\ntwo = Feature('2x', uniform((3, 3)), lambda x: 2 * x)"
+    )
+    project.write("mine.py", source)
+    project.write("pyproject.toml", "tool.featbench.features.two = 'mine:two'")
+    assert project.featbench("generate", "two", "--rows=1") == "x1,y\n3.0,6.0\n"
 
 
 @pytest.mark.parametrize(
@@ -118,8 +178,10 @@ def test_a_case_that_raises_is_recorded_as_broken_with_the_users_traceback(proje
     output = project.featbench("record", "base.json", *SMALL)
     assert 'assert X.dtype == float or self.shrink, "doubles only"' in output
     assert str(project.path) not in (project.path / "base.json").read_text()
-    assert "Broken in both runs" in project.featbench("check", "base.json")
+    assert "no score before either" in project.featbench("check", "base.json")
     assert "2 fixed" in project.featbench("check", "base.json", KNOB="1")
+    project.featbench("record", "base.json", *SMALL, KNOB="1")
+    assert "now have none" in project.featbench("record", "base.json", *SMALL)
     project.featbench("record", "other.json", *SMALL, "-k", "float32", exits=125)
 
 

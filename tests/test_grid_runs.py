@@ -155,6 +155,11 @@ def test_users_parametrise_their_own_estimators(project):
     assert 'raise RuntimeError("no good")' in output
 
 
+def test_a_test_that_forgets_to_check_is_checked_anyway(project):
+    project.write("test_mine.py", OWN_TESTS.replace("assert trial.check().nrmsd < 1e-6", "pass"))
+    assert "3 failed, 1 passed" in project.pytest(exits=1)
+
+
 def test_pdb_opens_inside_the_failing_model(project):
     project.write("test_mine.py", OWN_TESTS)
     with project.start("pytest", "--pdb", "-k", "twice and raises") as run:

@@ -86,7 +86,19 @@ def test_pooling_finds_what_no_single_case_shows_and_noise_rarely_alarms(run):
 def test_time_gates_only_on_request(run):
     before, after = run(SCORES), run(SCORES, fit_seconds=0.3)
     assert compare(before, after).exit is Exit.OK
-    assert compare(before, after, max_slowdown=2).exit is Exit.REGRESSION
+    slow = compare(before, after, max_slowdown=2)
+    assert "Regression: linear too slow" in as_text(changes.summary(slow))
+    jitter = run(SCORES, fit_seconds=0.001), run(SCORES, fit_seconds=0.003)
+    assert compare(*jitter, max_slowdown=2).exit is Exit.OK
+
+
+def test_only_versions_that_moved_are_named(run):
+    def release(feature, version):
+        return run(SCORES, feature=feature, versions={"scikit-learn": version})
+
+    before = release("ratio", "1.5") + release("sqrt", "1.6")
+    after = release("ratio", "1.6") + release("sqrt", "1.6")
+    assert compare(before, after).versions == {"scikit-learn": ("1.5", "1.6")}
 
 
 def test_the_summary_leads_with_the_cause_and_groups_the_failures(run):

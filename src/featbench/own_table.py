@@ -17,12 +17,12 @@ from .execution import pickling
 from .execution.executors import Inline, Local
 from .execution.worker import Limits
 from .judge.paired import NEGLIGIBLE, estimate
-from .measure.case import Case
+from .measure.case import MAX_SEED, Case
 from .measure.folds import Candidate, Fold, Folded, problem_with
 from .measure.split import checked_table
 from .models import own
 from .report.document import Table, as_html, as_text
-from .report.wording import number
+from .report.wording import listed, number
 from .store.results import Result
 
 ALL = "all together"
@@ -51,7 +51,10 @@ class Gains:
     rows: list[Gain]
 
     def __getitem__(self, key: tuple[str, str]) -> Gain:
-        return {(row.model, row.candidate): row for row in self.rows}[key]
+        rows = {(row.model, row.candidate): row for row in self.rows}
+        if key not in rows:
+            raise KeyError(f"{key!r} should be one of {listed(map(repr, rows))}")
+        return rows[key]
 
     def __iter__(self) -> Any:
         return iter(self.rows)
@@ -99,6 +102,7 @@ def gain(
     if not isinstance(candidates, Mapping) or not all(map(callable, candidates.values())):
         raise BadInput("candidates should map each name to a function of X")
     require_between("the number of candidates", len(candidates), 1, MAX_CANDIDATES)
+    require_between("the seed", seed, 0, MAX_SEED - MAX_FOLDS)
     if ALL in candidates:
         raise BadInput(f"the name {ALL!r} is already taken; give your candidate another")
     folds = _folds(X, y, cv, groups, seed)
@@ -106,10 +110,11 @@ def gain(
     usable = {name: candidates[name] for name in candidates if not problems[name]}
     trials = {name: (name,) for name in usable} | ({ALL: tuple(usable)} if usable else {})
     distinct = list(dict.fromkeys([*trials.values(), ()])) if usable else []
+    workers = None if jobs == -1 else jobs  # as in scikit-learn
 
     with (
         tempfile.TemporaryDirectory(prefix="featbench-") as folder,
-        closing(Inline() if jobs == 0 else Local(jobs, Limits(timeout))) as executor,
+        closing(Inline() if jobs == 0 else Local(workers, Limits(timeout))) as executor,
     ):
         file = Path(folder, "table.pickle")
         file.write_bytes(pickling.dumps(Folded(X, y, folds, usable)))

@@ -11,10 +11,11 @@ import numpy as np
 from ..errors import BadInput, require_known
 from ..generators import FEATURES
 from ..measure.conditions import CONDITIONS
+from ..measure.sources import Formula
 from ..models.paper import PAPER_MODELS
 from ..models.presets import PRESETS
 from ..report.document import Block, Table, Text, as_text
-from ..store import files, settings
+from ..store import files, results, settings
 
 CHUNK_ROWS = 20_000
 
@@ -34,10 +35,16 @@ def show(arguments: Namespace) -> int:
 
 
 def generate(arguments: Namespace) -> int:
-    require_known("feature", [arguments.feature], FEATURES)
+    name, own = arguments.feature, {}
+    if name not in FEATURES:
+        root, stated = settings.nearest(Path.cwd())
+        sys.path[:0], own = [str(Path.cwd()), str(root)], stated.features
+    require_known("feature", [name], [*FEATURES, *own])
     files.require_writable([arguments.output])
+    results.require_not_results(arguments.output)
+    feature = Formula(own.get(name, name)).resolved()
     try:
-        X, y = FEATURES[arguments.feature].sample(arguments.rows, arguments.seed)
+        X, y = feature.sample(arguments.rows, arguments.seed)
     except ValueError as error:
         raise BadInput(str(error)) from None
     with files.replacing(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:

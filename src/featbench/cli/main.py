@@ -12,12 +12,9 @@ from typing import Any
 from ..errors import BadInput
 from ..options import SETTINGS, between
 
+# Each option also goes without its prefix, but --model and --feature add rather than select.
 ALIASES = {
-    "add-model": "--model",
-    "add-feature": "--feature",
-    "add-table": "--table",
-    "json": "--json",
-    "markdown": "--markdown",
+    name: f"--{name.removeprefix('add-')}" for name in SETTINGS.keys() - {"model", "feature"}
 }
 
 

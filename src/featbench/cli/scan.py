@@ -37,6 +37,7 @@ def scan(arguments: argparse.Namespace) -> int:
         raise BadInput("give at least two releases")
     own, options = _own_options(arguments.forwarded)
     files.require_writable([own.featbench_markdown])
+    results.require_not_results(own.featbench_markdown)
     options += _selection(package, own)
 
     runs: list[tuple[str, list[Result]]] = []
@@ -126,7 +127,7 @@ def _measure(folder: Path, previous: list[Result], options: list[str]) -> list[R
         raise Unusable(f"does not run beside the installed packages: {stored.cases[0].message}")
     earlier, found = by_case(previous), []
     for key, (first, *others) in by_case(stored.cases).items():
-        if key in earlier and same_predictions(earlier[key][0], first):
+        if not others and key in earlier and same_predictions(earlier[key][0], first):
             setup = {"versions": first.versions, "parameters": first.parameters}
             others = [result.but(**setup) for result in earlier[key][1:]]
         found += [first, *others]

@@ -13,6 +13,7 @@ from ..store import files, results
 def compare(arguments: Namespace) -> int:
     paths = arguments.before, arguments.after
     files.require_writable([arguments.markdown], paths)
+    results.require_not_results(arguments.markdown)
     before, after = map(results.read, paths)
     comparison.require_comparable(before.cases, after.cases)
     compared = comparison.compare(before.cases, after.cases, arguments.max_slowdown)
@@ -31,6 +32,7 @@ def report(arguments: Namespace) -> int:
 
     outputs = arguments.html, arguments.markdown, arguments.heat_map
     files.require_writable(outputs, arguments.results)
+    results.require_not_results(*outputs)
     distinct = len({path.name for path in arguments.results}) == len(arguments.results)
     runs = [
         (path.name if distinct else str(path), results.read(path)) for path in arguments.results

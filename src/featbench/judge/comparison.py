@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from ..errors import BadInput
-from ..store.results import Result, by_case, package_versions
+from ..store.results import Result, by_case
 from .verdicts import REGRESSIONS, Change, Verdict, judge
+
+TIMER_NOISE_SECONDS = 0.1
 
 
 class Exit(IntEnum):
@@ -29,6 +31,10 @@ class Seconds:
     @property
     def slowdown(self) -> float:
         return (self.fit[1] + self.predict[1]) / (self.fit[0] + self.predict[0] or 1e-9)
+
+    def exceeds(self, max_slowdown: float) -> bool:
+        added = self.fit[1] + self.predict[1] - self.fit[0] - self.predict[0]
+        return self.slowdown > max_slowdown and added > TIMER_NOISE_SECONDS
 
 
 @dataclass
@@ -71,7 +77,7 @@ def compare(
         _versions(pairs),
         _parameters(pairs),
         seconds,
-        [model for model in seconds if max_slowdown and seconds[model].slowdown > max_slowdown],
+        [model for model in seconds if max_slowdown and seconds[model].exceeds(max_slowdown)],
         any(result.measured for _, result in pairs),
     )
 
@@ -91,8 +97,21 @@ def _ran(rows: list[Result]) -> bool:
 
 
 def _versions(pairs: list[tuple[Result, Result]]) -> dict[str, tuple[str, str]]:
-    old, new = (package_versions(pair[side] for pair in pairs) for side in (0, 1))
-    return {name: (old[name], new[name]) for name in old if old[name] != new.get(name, old[name])}
+    """Pair by pair, since a baseline that was accepted in parts holds several versions."""
+    moves = defaultdict(list)
+    for old, new in pairs:
+        if old.versions != new.versions:
+            for name, release in old.versions.items():
+                if new.versions.get(name, release) != release:
+                    moves[name].append((release, new.versions[name]))
+    return {
+        name: (_each(old for old, _ in moves[name]), _each(new for _, new in moves[name]))
+        for name in sorted(moves)
+    }
+
+
+def _each(releases: Iterable[str]) -> str:
+    return " and ".join(sorted(set(releases)))
 
 
 def _parameters(pairs: list[tuple[Result, Result]]) -> dict[tuple[str, str, str], list[str]]:

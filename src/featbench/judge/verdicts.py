@@ -54,7 +54,7 @@ def require_same_data(before: Result, after: Result) -> None:
     if before.data and after.data and before.data != after.data:
         raise BadInput(
             f"{before.key.id} was measured on other data (digest {before.data}, now {after.data}): "
-            "its table or feature changed, or numpy's random streams did; record it again"
+            "its table or feature changed, or numpy's random streams did"
         )
 
 
@@ -82,7 +82,7 @@ def triage(key: Key, before: Sequence[Result], after: Sequence[Result]) -> Chang
     scored = [(old, new) for old, new in pairs if old.measured and new.measured]
     change = Change(key, Verdict.FIXED if fixed else Verdict.IDENTICAL)
     if known := [new for _, new in pairs if new.status == "broken"]:
-        change.detail = f"broken, as before: {known[0].message}"
+        change.detail = f"no score, as before: {known[0].message}"
     if key.probe or not scored:
         return change
     change.before = typical([old.score for old, _ in scored])

@@ -53,6 +53,8 @@ def evaluate(
     """
     if isinstance(feature, str):
         require_known("feature", [feature], FEATURES)
+    elif not isinstance(feature, Feature):
+        raise BadInput(f"the feature is a {type(feature).__name__}, should be a name or a Feature")
     require_known("condition", [condition], CONDITIONS)
     name = own.name_of(estimator)
     model = Model(name, lambda seed: own.build(name, estimator, seed, copy_plain=False))
@@ -119,7 +121,9 @@ def _run(case: Case, data: Split, seed: int, facts: dict[str, Any]) -> Result:
             finished = time.perf_counter()
             predictions = _checked(raw, len(data.y_test))
         except ValueError as error:
-            if ABOUT_MISSING_VALUES.search(str(error)) and np.isnan(floats(data.X)).any():
+            excusable = case.condition == "missing" or not isinstance(error, BadPredictions)
+            about_gaps = excusable and ABOUT_MISSING_VALUES.search(str(error))
+            if about_gaps and np.isnan(floats(data.X)).any():
                 raise Unsupported(f"cannot take missing values: {error}".split("\n")[0]) from error
             raise
     facts["parameters"] |= describe.fitted_parameters(estimator)

@@ -28,7 +28,7 @@ class Formula:
     def path(self) -> str:
         return self.feature if isinstance(self.feature, str) and ":" in self.feature else ""
 
-    def _feature(self) -> Feature:
+    def resolved(self) -> Feature:
         if isinstance(self.feature, Feature):
             return self.feature
         found = FEATURES.get(self.feature) or resolve(self.feature)
@@ -37,7 +37,7 @@ class Formula:
         return found
 
     def split(self, rows: int, held_out: int, seed: int) -> Split:
-        feature = self._feature()
+        feature = self.resolved()
         label = f"feature {feature.formula}"
         # Separate streams: the test rows stay the same whatever the number of training rows.
         X, y = checked_table(label, *feature.sample(rows, (seed, 0)))

@@ -84,6 +84,8 @@ class Unsupported(Exception):
 
 def checked_table(label: str, X: Any, y: Any) -> tuple[Any, Any]:
     """A user's table with its target as floats, or the reason why it cannot be scored."""
+    if hasattr(X, "toarray"):
+        raise BadInput(f"{label}: X is sparse, should be a dense array or a DataFrame")
     X = X if is_frame(X) else np.asarray(X)
     if X.ndim != 2 or not X.shape[1]:
         raise BadInput(f"{label}: X has shape {X.shape}, should be (rows, columns)")

@@ -41,6 +41,7 @@ class Trial:
     def __init__(self, key: Key, task: Task, suite: Suite, session: Session) -> None:
         self.key = key
         self.task, self.suite, self._session = task, suite, session
+        self.checked = False
         self._clock = 0.0
 
     def __repr__(self) -> str:
@@ -52,6 +53,7 @@ class Trial:
         Given pytest-benchmark's fixture, it also reports the time that the fit took in its worker.
         """
         __tracebackhide__ = True
+        self.checked = True
         self._session.wait([self.task])
         results = self.task.results
         if benchmark is not None and results and results[0].measured:

@@ -13,7 +13,7 @@ from ..errors import BadInput
 from ..execution.executors import Executor, Inline, Local
 from ..execution.schedule import Task
 from ..execution.worker import GB, Limits
-from ..suites.suite import Request
+from ..suites.request import Request
 
 QUIET_SECONDS = 15
 

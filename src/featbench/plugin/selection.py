@@ -8,7 +8,8 @@ import pytest
 
 from ..errors import require_known
 from ..store.results import Key
-from ..suites.suite import AXES, Request, Suite
+from ..suites.request import AXES, Request
+from ..suites.suite import Suite
 from .marks import Trial
 
 UNUSED = object()  # parametrises the tests of suites that this run leaves out

@@ -16,10 +16,16 @@ from ..report.document import Block, Code, Text, as_markdown, as_text, printable
 from ..store import files, results
 from ..store.results import Result
 from ..suites import choose
-from ..suites.suite import Request, Suite
+from ..suites.request import Request
+from ..suites.suite import Suite
 from . import running, selection
 from .marks import Trial
 from .selection import UNUSED, Finding, subject, trial_of
+
+NO_CASES = (
+    "--featbench-{job} ran no case, so this run fails. "
+    "Look at -k, -m, --lf and the python_functions setting."
+)
 
 
 class Session:
@@ -116,6 +122,14 @@ class Session:
             pytest.fail(printable(str(self.refusal)), pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        """A test that forgets `trial.check()` must not pass unchecked."""
+        __tracebackhide__ = True
+        yield
+        if (trial := trial_of(item)) and not trial.checked:
+            trial.check()
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not self.trials or self._only_listing() or session.testsfailed:
             return (yield)
@@ -204,6 +218,9 @@ class Session:
         try:
             if found or (self.trials and not self.refusal):
                 self._finish(session, found)
+            elif self.request.job and session.exitstatus == pytest.ExitCode.OK:
+                self.summary.append(Text(NO_CASES.format(job=self.request.job)))
+                session.exitstatus = int(Exit.NOT_MEASURED)
         except BadInput as error:
             self.summary.append(Text(f"ERROR: {error}"))
             session.exitstatus = pytest.ExitCode.USAGE_ERROR

@@ -25,7 +25,7 @@ def summary(comparison: Comparison, commands: Sequence[str] = (), level: int = 2
     blocks += [Code(trace) for trace in list(traces.values())[:3]]
     if known := [c for c in comparison.having(Verdict.IDENTICAL, Verdict.NOISE) if c.detail]:
         ids = listed((change.key.id for change in known), 5)
-        blocks.append(Text(f"Broken in both runs, so not counted as a regression: {ids}."))
+        blocks.append(Text(f"Broken, but with no score before either, so no regression: {ids}."))
     blocks += _times(comparison)
     return [*blocks, Text("Next:"), Code("\n".join(commands))] if commands else blocks
 
@@ -33,6 +33,8 @@ def summary(comparison: Comparison, commands: Sequence[str] = (), level: int = 2
 def tally(comparison: Comparison) -> str:
     counts = Counter(change.verdict for change in comparison.changes)
     parts = [f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict]]
+    if comparison.too_slow:
+        parts.insert(0, f"{listed(comparison.too_slow, 3)} too slow")
     return ", ".join(parts) or "no cases"
 
 
@@ -97,7 +99,8 @@ def _cases(comparison: Comparison) -> list[Block]:
     rows = [case_row(change) for change in shown[:MOST_ROWS]]
     blocks: list[Block] = [Table(CASE_HEADER, rows)]
     if left := len(comparison.changes) - len(comparison.having(Verdict.IDENTICAL)) - len(rows):
-        blocks.append(Text(f"And {counted(left, 'more case')}; featbench report lists them all."))
+        hint = "featbench report lists them all, given both runs' files (--json writes a check's)"
+        blocks.append(Text(f"And {counted(left, 'more case')}; {hint}."))
     return blocks
 
 
@@ -128,12 +131,12 @@ def _times(comparison: Comparison) -> list[Block]:
 
 def next_commands(comparison: Comparison, baseline: str, options: Sequence[str]) -> list[str]:
     """How to look closer, find the release, and accept the change."""
-    changes = comparison.having(*REGRESSIONS) or comparison.having(
-        Verdict.BETTER, Verdict.FIXED, Verdict.NEW
-    )
-    if not changes:
+    names = [change.key.model for change in comparison.having(*REGRESSIONS)] + comparison.too_slow
+    harmless = comparison.having(Verdict.BETTER, Verdict.FIXED, Verdict.NEW)
+    names = names or [change.key.model for change in harmless]
+    if not names:
         return []
-    models = ["--featbench-model", ",".join(dict.fromkeys(change.key.model for change in changes))]
+    models = ["--featbench-model", ",".join(dict.fromkeys(names))]
     commands = [["accept", baseline, *models, *options, "--reason", "why this is right"]]
     if comparison.having(*REGRESSIONS):
         scans = [

@@ -113,10 +113,10 @@ def read(path: Path) -> Run:
     try:
         document = msgspec.json.decode(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: is not complete JSON: {error}") from None
+        raise BadInput(f"{path}: is cut short or is not JSON: {error}") from None
     found = document.get("format") if isinstance(document, dict) else None
     if type(found) is not int or found < 1:
-        raise BadInput(f"{path}: is not a featbench results file: it has no format number")
+        raise BadInput(f'{path}: is not a results file: "format" should be a whole number')
     if found > FORMAT:
         raise BadInput(f"{path}: has format {found}, newer than {FORMAT}; upgrade featbench")
     try:
@@ -129,6 +129,17 @@ def read(path: Path) -> Run:
             raise BadInput(f"{path}: holds {result.key.id} twice for seed {result.seed}")
         seen.add((result.key, result.seed))
     return run
+
+
+def require_not_results(*outputs: Path | None) -> None:
+    """As in `featbench report --html a.json b.json`, where the page's name was forgotten."""
+    for path in outputs:
+        if path and path.is_file():
+            try:
+                read(path)
+            except BadInput:
+                continue
+            raise BadInput(f"{path}: holds featbench results; choose another output file")
 
 
 class _Setups(msgspec.Struct):

@@ -11,7 +11,7 @@ from ..models import own
 from ..models.model import Model
 from ..store import settings
 from ..store.settings import parse_entries
-from .suite import Request
+from .request import Request
 
 
 class Additions:

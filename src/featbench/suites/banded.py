@@ -16,7 +16,8 @@ from ..report.scores import versions_line
 from ..store import bands
 from ..store.bands import Band, Cell
 from ..store.results import Key, Result
-from .suite import Outcome, Request, Suite, Wait
+from .request import Request
+from .suite import Outcome, Suite, Wait
 
 
 def paper_cases(repeats: int = 1) -> list[Case]:

@@ -12,7 +12,8 @@ from ..report.wording import counted
 from ..store import bands, baseline, files
 from ..store.results import Key, by_case
 from .banded import paper_cases
-from .suite import Request, Suite
+from .request import Request
+from .suite import Suite
 
 FIRST_SEED = 1_000  # far from the seeds that people pick to check the bands
 SEEDS = 12

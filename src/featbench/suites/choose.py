@@ -9,8 +9,9 @@ from ..paths import BENCHMARKS
 from . import banded
 from .calibration import Calibration
 from .gate import Check, Record
+from .request import GATE, Request
 from .study import StudySuite
-from .suite import GATE, Request, Suite
+from .suite import Suite
 
 KIND_OF_JOB = {"": "bands", "calibrate": "bands", "study": "study"} | dict.fromkeys(GATE, "gate")
 

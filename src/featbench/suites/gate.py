@@ -1,5 +1,6 @@
 """The upgrade gate: recording a baseline, checking against it, and accepting changes."""
 
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
@@ -23,11 +24,12 @@ from ..measure.sources import Formula, Source
 from ..models.presets import PRESETS
 from ..report import changes, scores
 from ..report.document import Block, Bullets, Text
-from ..report.wording import counted
+from ..report.wording import counted, listed
 from ..store import baseline
 from ..store.results import Key, Result, by_case
 from .additions import Additions
-from .suite import Outcome, Request, Suite, Wait
+from .request import Request
+from .suite import Outcome, Suite, Wait
 
 # One smooth input, a heavy-tailed ratio, an interaction, and a linear sum of many.
 DEFAULT_FEATURES = ("logarithm", "product_ratio_published", "distance", "summation")
@@ -107,6 +109,9 @@ class Gate(Suite):
         for key in dict.fromkeys([*self.stored, *new]):
             self.include(key)
 
+    def counterpart(self, result: Result) -> Result | None:
+        return next((r for r in self.stored.get(result.key, ()) if r.seed == result.seed), None)
+
     def lacking(self, key: Key) -> str:
         """A baseline is data: it names a user's code, but never makes us import it."""
         if key.model not in self.models:
@@ -139,7 +144,7 @@ class Record(Gate):
 
     def finish(self) -> tuple[list[Block], Exit]:
         found, name = self.results(), self.request.shown(self.path)
-        ran = [r.but(accepted=self.request.reason or "") for r in found if r.status != "skipped"]
+        ran = [r.but(accepted=self._reason(r)) for r in found if r.status != "skipped"]
         listing = scores.unmeasured([r for r in found if r.status != "unsupported"], tracebacks=3)
         keys = {result.key for result in ran}
         absent = [key for key in self.selected if key in self.stored and key not in keys]
@@ -159,7 +164,19 @@ class Record(Gate):
             f"{name} on {len(self.seeds)} seeds ({len(unsupported)} unsupported)"
             + (f"; kept {counted(len(kept), 'other case')}." if kept else ".")
         )
+        if lost := {r.key.id for r in ran if not r.measured and self._had_a_score(r)}:
+            done += f" These had a score and now have none: {listed(sorted(lost), 5)}."
         return [Text(done), Text(scores.versions_line(ran)), *listing], Exit.OK
+
+    def _reason(self, result: Result) -> str:
+        """An earlier reason stays for as long as the result that it explains."""
+        old = self.counterpart(result)
+        unchanged = old and (old.status, old.predictions) == (result.status, result.predictions)
+        return self.request.reason or (old.accepted if old and unchanged else "")
+
+    def _had_a_score(self, result: Result) -> bool:
+        old = self.counterpart(result)
+        return old is not None and old.measured
 
 
 class Check(Gate):
@@ -167,20 +184,24 @@ class Check(Gate):
         super().__init__(request, path, must_exist=True)
         self.include_stored_and_new()
 
-    def _counterpart(self, result: Result) -> Result | None:
-        return next((r for r in self.stored.get(result.key, ()) if r.seed == result.seed), None)
-
     def receive(self, result: Result) -> Result:
-        if old := self._counterpart(result):
+        if old := self.counterpart(result):
             try:
                 require_same_data(old, result)
             except BadInput as error:
-                raise BadInput(f"{self.request.shown(self.path)}: {error}") from None
+                name = self.request.shown(self.path)
+                options = [f"--featbench-feature={result.feature}", *self.additions.options]
+                renew = shlex.join(["featbench", "accept", name, *options, "--reason", "new data"])
+                raise BadInput(f"{name}: {error}. If that is intended, run: {renew}") from None
         return super().receive(result)
 
     def needs_more(self, first: Result) -> bool:
-        old = self._counterpart(first)
-        return super().needs_more(first) and old is not None and not same_predictions(old, first)
+        old = self.counterpart(first)
+        if old is None or not super().needs_more(first):
+            return False
+        # Each seed samples other rows of a table, and a rare one may be what breaks a model.
+        sampled = first.feature in self.additions.tables and first.condition == "clean"
+        return sampled or old.parameters != first.parameters or not same_predictions(old, first)
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -211,7 +232,8 @@ class Check(Gate):
         return Outcome("fail", f"{verdict}: {detail.strip()} [{key.id}]\n{change.traceback}")
 
     def finish(self) -> tuple[list[Block], Exit]:
-        name, options = self.request.shown(self.path), self.additions.options
+        name = self.request.shown(self.path)
+        options = [*self.request.narrowing, *self.additions.options]
         blocks = changes.summary(
             self.comparison, changes.next_commands(self.comparison, name, options)
         )

@@ -14,7 +14,8 @@ from ..report import advice, scores
 from ..report.document import Block, Text
 from ..store.results import Result
 from .additions import Additions
-from .suite import Request, Suite
+from .request import Request
+from .suite import Suite
 
 DEFAULT_FEATURES = (
     "distance",

@@ -1,108 +1,16 @@
-"""What a run was asked to do, and the part that every suite plays in it."""
+"""The part that every suite plays in a run."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypeAlias
 
 from ..errors import BadInput
 from ..execution.schedule import Task
 from ..judge.comparison import Exit
 from ..measure.case import Case
-from ..options import JOBS
 from ..report.document import Block
-from ..store import files
 from ..store.results import Key, Result
-
-AXES = ("model", "feature", "condition")
-
-# Options that would otherwise be ignored in silence, and the jobs that they belong to.
-GATE = ("baseline", "record", "accept")
-APPLIES_TO = {
-    "add_model": (*GATE, "study"),
-    "add_feature": (*GATE, "study"),
-    "add_table": GATE,
-    "seeds": (*GATE, "study", "calibrate"),
-    "rows": (*GATE, "study"),
-    "repeats": ("",),
-    "expectations": ("", "calibrate"),
-    "max_slowdown": ("baseline",),
-    "reason": ("accept",),
-}
-COMMANDS = {"": "run", "baseline": "check"}
-
-
-@dataclass(frozen=True)
-class Request:
-    """The --featbench-* options, and the folder that they were given in."""
-
-    folder: Path
-    model: list[str] | None
-    feature: list[str] | None
-    condition: list[str] | None
-    add_model: list[str] | None
-    add_feature: list[str] | None
-    add_table: list[str] | None
-    seed: int | None
-    seeds: int | None
-    rows: int | None
-    repeats: int | None
-    expectations: Path | None
-    require: bool
-    max_slowdown: float | None
-    json: Path | None
-    markdown: Path | None
-    jobs: int | None
-    timeout: float | None
-    memory: float | None
-    scheduler: str | None
-    baseline: Path | None
-    record: Path | None
-    accept: Path | None
-    study: bool
-    calibrate: bool
-    reason: str | None
-    named: frozenset[str]  # every name in -k or a selector
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any], folder: Path) -> Self:
-        given = {field.name: options.get(f"featbench_{field.name}") for field in fields(cls)}
-        named = re.findall(r"\w+", options.get("keyword") or "")
-        named += [name for axis in AXES for name in given[axis] or ()]
-        settings: dict[str, Any] = given | {"folder": folder, "named": frozenset(named)}
-        return cls(**settings)
-
-    @property
-    def job(self) -> str:
-        """Empty for the grid."""
-        return next((job for job in JOBS if getattr(self, job)), "")
-
-    def check(self) -> None:
-        if len(jobs := [f"--featbench-{job}" for job in JOBS if getattr(self, job)]) > 1:
-            raise BadInput(f"choose one of {' and '.join(jobs)}")
-        for name, allowed in APPLIES_TO.items():
-            if getattr(self, name) is not None and self.job not in allowed:
-                commands = ", ".join(COMMANDS.get(job, job) for job in allowed)
-                why = "" if self.job else "; the grid's bands hold for its own protocol alone"
-                raise BadInput(f"--featbench-{name.replace('_', '-')} is for {commands}{why}")
-        if self.accept and not (self.reason or "").strip():
-            raise BadInput("accepting a change needs a reason: --reason TEXT")
-        outputs = [self.record, self.accept, self.json, self.markdown]
-        files.require_writable(outputs, [self.baseline, self.expectations])
-
-    def selects(self, key: Key) -> bool:
-        return all(
-            getattr(key, axis) in (getattr(self, axis) or [getattr(key, axis)]) for axis in AXES
-        )
-
-    def seed_range(self, first: int, count: int) -> list[int]:
-        start = first if self.seed is None else self.seed
-        return list(range(start, start + (self.seeds or count)))
-
-    def shown(self, path: Path) -> str:
-        """A path as the user would type it."""
-        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+from .request import Request
 
 
 class Outcome(NamedTuple):
