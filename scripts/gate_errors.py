@@ -27,7 +27,7 @@ CASES = list(product(["distance", "product_ratio_published"], ["clean", "noise"]
 NOISY = ["forest", "xgboost_subsample", "xgboost_bynode", "keras"]
 DEGRADED: dict[str, dict[str, Any]] = {
     "forest": {"min_samples_leaf": 3},
-    "xgboost_subsample": {"subsample": 0.22},
+    "xgboost_subsample": {"subsample": 0.26},
 }
 
 Recording = list[list[Result]]  # by seed
