@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -8,6 +9,9 @@ from pathlib import Path
 import pytest
 
 from featbench.store.results import Result
+
+# A shell's background job ignores SIGINT, and the processes that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Models that need only numpy, so that their workers start quickly. KNOB changes their behaviour.
 ACME = """
