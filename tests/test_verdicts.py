@@ -87,6 +87,7 @@ def test_time_gates_only_on_request(run):
     before, after = run(SCORES), run(SCORES, fit_seconds=0.3)
     assert compare(before, after).exit is Exit.OK
     slow = compare(before, after, max_slowdown=2)
+    assert slow.exit is Exit.REGRESSION
     assert "Regression: linear too slow" in as_text(changes.summary(slow))
     jitter = run(SCORES, fit_seconds=0.001), run(SCORES, fit_seconds=0.003)
     assert compare(*jitter, max_slowdown=2).exit is Exit.OK

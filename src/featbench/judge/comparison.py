@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from ..errors import BadInput
-from ..store.results import Result, by_case
+from ..store.results import Result, by_case, package_versions
 from .verdicts import REGRESSIONS, Change, Verdict, judge
 
 TIMER_NOISE_SECONDS = 0.1
@@ -103,15 +103,12 @@ def _versions(pairs: list[tuple[Result, Result]]) -> dict[str, tuple[str, str]]:
         if old.versions != new.versions:
             for name, release in old.versions.items():
                 if new.versions.get(name, release) != release:
-                    moves[name].append((release, new.versions[name]))
-    return {
-        name: (_each(old for old, _ in moves[name]), _each(new for _, new in moves[name]))
-        for name in sorted(moves)
-    }
-
-
-def _each(releases: Iterable[str]) -> str:
-    return " and ".join(sorted(set(releases)))
+                    moves[name].append((old, new))
+    changed = {}
+    for name in sorted(moves):
+        before, after = (package_versions(side)[name] for side in zip(*moves[name], strict=True))
+        changed[name] = before, after
+    return changed
 
 
 def _parameters(pairs: list[tuple[Result, Result]]) -> dict[tuple[str, str, str], list[str]]:
