@@ -1,104 +1,143 @@
-"""How often the gate raises a false alarm, and how small a change it catches.
+"""How often the gate raises a false alarm, and how surely it catches a change.
 
-Fits 30 data seeds once, then draws many pairs of 8-seed runs from them.
+It fits four noisy presets on many seeds and random streams once, then replays whole checks, with
+their further fits, on draws from those.
 """
 
+import argparse
 import math
 import random
-import sys
-from collections.abc import Callable
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import product
-from statistics import fmean
+from pathlib import Path
+from statistics import fmean, variance
 from typing import Any
 
-from featbench.execution.executors import Local
-from featbench.execution.worker import Limits
-from featbench.judge.comparison import Exit, compare
-from featbench.measure.case import Case
-from featbench.measure.sources import Formula
+from featbench.core.case import Case
+from featbench.core.errors import Exit
+from featbench.core.result import Key, Result, by_case
+from featbench.core.scope import Scope
+from featbench.data.conditions import CONDITIONS
+from featbench.data.formulas import Formula
+from featbench.gate.comparison import Comparison
+from featbench.gate.fitting import Fitting
+from featbench.gate.plan import ROWS, SEEDS, TEST_ROWS, Plan
+from featbench.gate.verdicts import Verdict
 from featbench.models.presets import PRESETS
-from featbench.store.results import Result
-from featbench.suites.gate import ROWS, SEEDS, TEST_ROWS
+from featbench.run.runner import Runner, Workers
+from featbench.store import results
 
-RECORDED_SEEDS = 30
+FITTED_SEEDS, STREAMS = 20, 6  # one stream for the baseline, one for the check, four for more
 CASES = list(product(["distance", "product_ratio_published"], ["clean", "noise"]))
 NOISY = ["forest", "xgboost_subsample", "xgboost_bynode", "keras"]
-DEGRADED: dict[str, dict[str, Any]] = {
-    "forest": {"min_samples_leaf": 3},
-    "xgboost_subsample": {"subsample": 0.26},
-}
+BASELINE = -1  # as a stream
 
-Recording = list[list[Result]]  # by seed
+Scores = Callable[[Key, int, int], float]  # from a seed and a stream
 
 
-def record(name: str, stream: int, **settings: Any) -> Recording:
-    """A preset on the usual data, with its own random stream moved."""
+class Replay(Runner):
+    """Answers each case with a score that is already known."""
 
-    def build(seed: int) -> Any:
-        seed += 10_000 * stream
-        if "keras" in sys.modules:
-            sys.modules["keras"].utils.set_random_seed(seed)
-        estimator: Any = PRESETS[name].build(seed)
-        return estimator.set_params(**settings) if settings else estimator
+    def __init__(self, scores: Scores) -> None:
+        super().__init__(Workers())
+        self.scores = scores
 
-    model = replace(PRESETS[name], build=build)
-    with closing(Local(None, Limits())) as executor:
-        futures = [
-            [
-                executor.submit(
-                    Case("gate", f, Formula(f), model, ROWS, seed, condition, TEST_ROWS)
-                )
-                for f, condition in CASES
-            ]
-            for seed in range(RECORDED_SEEDS)
+    def result(self, case: Case, stream: int) -> Result:
+        score = self.scores(case.key, case.seed, stream)
+        return case.result("measured", nrmsd=score, predictions=str(score))
+
+    def run(self, cases: Iterable[Case], then: Any = None, fits_each: int = 1) -> Iterator[Result]:
+        waiting = list(cases)
+        while waiting:
+            self.results.append(result := self.result(case := waiting.pop(), case.stream))
+            waiting += then(result)
+            yield result
+
+
+def replayed(keys: Iterable[Key], scores: Scores) -> Comparison:
+    """A whole check of these cases."""
+    runner, source = Replay(scores), Formula("distance")
+    models = {key.model: replace(PRESETS["forest"], name=key.model) for key in keys}
+    cases = {
+        key: Case(
+            "gate", key.feature, source, models[key.model], ROWS, 0, CONDITIONS[key.condition]
+        )
+        for key in keys
+    }
+    stored = {
+        key: [runner.result(replace(case, seed=seed), BASELINE) for seed in range(SEEDS)]
+        for key, case in cases.items()
+    }
+    return Fitting(Plan(Scope(), cases, stored), runner).until_decided()
+
+
+def fitted(path: Path, first_seed: int) -> dict[Key, list[list[float]]]:
+    """By case, seed and stream."""
+    if not path.exists():
+        cases = [
+            Case(
+                "gate", f, Formula(f), PRESETS[name], ROWS, seed, CONDITIONS[c], TEST_ROWS, stream=n
+            )
+            for name, (f, c), n in product(NOISY, CASES, range(1, STREAMS + 1))
+            for seed in range(first_seed, first_seed + FITTED_SEEDS)
         ]
-        return [[future.result() for future in row] for row in futures]
+        with Runner(Workers(require=True)) as runner:
+            results.write(path, results.Run(list(runner.run(cases))))
+    found = by_case(results.read(path).cases)
+    return {
+        key: [[r.score for r in rows[seed::FITTED_SEEDS]] for seed in range(FITTED_SEEDS)]
+        for key, rows in found.items()
+    }
 
 
-def alarm_rate(pair: Callable[[int], list[list[Result]]], draws: int) -> float:
-    alarms = 0
-    for _ in range(draws):
-        drawn = [pair(seed) for seed in random.sample(range(RECORDED_SEEDS), SEEDS)]
-        before, after = ([r for sides in drawn for r in sides[side]] for side in (0, 1))
-        alarms += compare(before, after).exit is Exit.REGRESSION
-    return alarms / draws
+def drawn(
+    fits: dict[Key, list[list[float]]], origins: dict[Key, Key], harms: dict[Key, float]
+) -> Comparison:
+    """Streams are interchangeable, so each of a model's seeds may take them in any order."""
+    seeds: dict[str, list[int]] = defaultdict(lambda: random.sample(range(FITTED_SEEDS), SEEDS))
+    orders: dict[Any, list[int]] = defaultdict(lambda: random.sample(range(STREAMS), STREAMS))
 
+    def score(key: Key, seed: int, stream: int) -> float:
+        found = fits[origins[key]][seeds[key.model][seed]][orders[key.model, seed][stream]]
+        return found if stream == BASELINE else found * harms.get(key, 1)
 
-def either_way(
-    first: Recording, second: Recording, factor: float = 1
-) -> Callable[[int], Recording]:
-    """The two streams are interchangeable, so each seed may take them in either order."""
-
-    def pair(seed: int) -> Recording:
-        before, after = random.sample([first[seed], second[seed]], 2)
-        return [before, [result.but(nrmsd=result.score * factor) for result in after]]
-
-    return pair
+    return replayed(origins, score)
 
 
 def main() -> None:
-    random.seed(0)
-    streams = {name: [record(name, stream) for stream in (0, 1)] for name in NOISY}
-    first, second = (
-        [[r for name in NOISY for r in streams[name][side][seed]] for seed in range(RECORDED_SEEDS)]
-        for side in (0, 1)
-    )
-    print(f"false alarms, all models together: {alarm_rate(either_way(first, second), 4_000):.1%}")
-    for name, (first, second) in streams.items():
-        smallest = next(
-            percent
-            for percent in range(1, 200)
-            if alarm_rate(either_way(first, second, 1 + percent / 100), 300) >= 0.9
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fits", type=Path, help="the fits' results; reused if the file exists")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    random.seed(arguments.seed)
+    fits = fitted(arguments.fits, arguments.seed)
+    real = {key: key for key in fits}
+    crowd = {key._replace(model=f"{key.model}{copy}"): key for key in fits for copy in range(25)}
+
+    def rate(origins: dict[Key, Key], harm: float, draws: int) -> float:
+        runs = (drawn(fits, origins, dict.fromkeys(origins, harm)).exit for _ in range(draws))
+        return fmean(code is not Exit.OK if harm == 1 else code is Exit.REGRESSION for code in runs)
+
+    print(f"false alarms: {rate(real, 1, 1_000):.1%} of 16 cases, {rate(crowd, 1, 300):.1%} of 400")
+    noise = {
+        key: math.sqrt(fmean(variance(map(math.log, seed)) for seed in fits[key])) for key in fits
+    }
+    for name in NOISY:
+        own = {key: key for key in fits if key.model == name}
+        least = next(p for p in range(2, 200) if rate(own, 1 + p / 100, 100) >= 0.9)
+        print(
+            f"{name}: noise up to {max(map(noise.__getitem__, own)):.1%}, "
+            f"{rate(own, 1, 1_000):.1%} false alarms, catches +{least}% nine times in ten"
         )
-        false = alarm_rate(either_way(first, second), 4_000)
-        print(f"{name}: {false:.1%} false alarms; catches +{smallest}% nine times in ten")
-    for name, settings in DEGRADED.items():
-        runs = list(map(list, zip(streams[name][0], record(name, 1, **settings), strict=True)))
-        rise = fmean(math.log(b.score / a.score) for run in runs for a, b in zip(*run, strict=True))
-        caught = alarm_rate(runs.__getitem__, 1_000)
-        print(f"{name} with {settings}: error {math.expm1(rise):+.1%}, caught {caught:.1%}")
+    quiet = [key for key in fits if noise[key] < 0.1]
+    for label, others, draws in (("alone", {}, 1_000), ("beside 400", crowd, 300)):
+        caught = 0
+        for key in random.choices(quiet, k=draws):
+            changes = drawn(fits, others | {key: key}, {key: 1.5}).having(Verdict.WORSE)
+            caught += key in [change.key for change in changes]
+        print(f"one of {len(quiet)} cases 1.5× worse, {label}: caught {caught} of {draws:,} times")
 
 
 if __name__ == "__main__":

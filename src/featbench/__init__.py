@@ -5,23 +5,34 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .errors import BadInput
-    from .measure.evaluation import evaluate
-    from .own_table import gain
+    from .advise.gain import gain
+    from .advise.transformer import FeatureSearch
+    from .api import check, compare, evaluate, record
+    from .core.errors import BadInput
     from .plugin.marks import Trial, parametrize
 
-__all__ = ["BadInput", "Trial", "evaluate", "gain", "parametrize"]
+__all__ = [
+    "BadInput",
+    "FeatureSearch",
+    "Trial",
+    "check",
+    "compare",
+    "evaluate",
+    "gain",
+    "parametrize",
+    "record",
+]
 
 _HOMES = {
-    "BadInput": ".errors",
+    "BadInput": ".core.errors",
+    "FeatureSearch": ".advise.transformer",
     "Trial": ".plugin.marks",
-    "evaluate": ".measure.evaluation",
-    "gain": ".own_table",
+    "gain": ".advise.gain",
     "parametrize": ".plugin.marks",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'featbench' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name], __name__), name)
+    return getattr(importlib.import_module(_HOMES.get(name, ".api"), __name__), name)

@@ -1,75 +1,77 @@
-"""The --featbench-* options, shared by the plugin and the command line. Imports nothing heavy."""
+"""The options that the plugin and the command share. Imports nothing heavy."""
 
-import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 
-def between(low: float, high: float, kind: Callable[[str], float] = int) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"is {text}, should be from {low:,} to {high:,}")
-        return value
-
-    return number
-
-
-def _path(text: str) -> Path:
+def path(text: str) -> Path:
     return Path(text).expanduser().absolute()  # a test may change the working folder
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
+class Option(NamedTuple):
+    commands: str  # those that it applies to
+    help: str
+    metavar: str = ""  # none for a flag
+    kind: Callable[[str], Any] = str
+    repeats: bool = False
+
+    @property
+    def details(self) -> dict[str, Any]:
+        if not self.metavar:
+            return {"action": "store_true", "default": None, "help": self.help}
+        action = "append" if self.repeats else "store"
+        return {"action": action, "metavar": self.metavar, "type": self.kind, "help": self.help}
 
 
-def _option(metavar: str, kind: Callable[[str], Any], help: str, **more: Any) -> dict[str, Any]:
-    return {"metavar": metavar, "type": kind, "help": help, **more}
-
-
-def _selector(help: str) -> dict[str, Any]:
-    return _option("NAMES", _names, f"only these {help}, comma-separated", action="extend")
-
-
-def _addition(help: str) -> dict[str, Any]:
-    return _option("NAME=MODULE:ATTR", str, f"add {help}", action="append")
-
-
-def _flag(help: str) -> dict[str, Any]:
-    return {"action": "store_true", "help": help}
-
+GATE = "record check accept scan"
+FITTING = f"run calibrate study {GATE}"
+OWN = "NAME[=MODULE:ATTR]"
 
 SETTINGS = {
-    "model": _selector("models"),
-    "feature": _selector("features or tables"),
-    "condition": _selector("conditions"),
-    "add-model": _addition("your own estimator, class or factory"),
-    "add-feature": _addition("your own Feature"),
-    "add-table": _addition("your own function that returns X, y"),
-    "seed": _option("N", between(0, 2_000_000_000), "the seed, or the first of several"),
-    "seeds": _option("N", between(3, 1_000), "how many seeds to record, study or calibrate on"),
-    "rows": _option("N", between(20, 10_000_000), "training rows for the gate or a study"),
-    "repeats": _option("N", between(1, 100), "report the grid's best of N fits"),
-    "expectations": _option("FILE", _path, "the grid's bands"),
-    "require": _flag("fail, not skip, where a framework is missing"),
-    "max-slowdown": _option("X", between(1, 1_000, float), "fail if a model takes X times as long"),
-    "json": _option("FILE", _path, "write the results"),
-    "markdown": _option("FILE", _path, "write the summary as Markdown"),
-    "jobs": _option(
-        "N", between(0, 512), "worker processes; 0 fits inside pytest (default: cores)"
+    "model": Option(FITTING, "select models (comma-separated), or add your own", OWN, repeats=True),
+    "feature": Option(FITTING, "select features, or add your own", OWN, repeats=True),
+    "table": Option(GATE, "select tables, or add a function that returns X, y", OWN, repeats=True),
+    "condition": Option(FITTING, "select conditions", "NAMES", repeats=True),
+    "seed": Option(FITTING, "the seed, or the first of several", "N", int),
+    "seeds": Option(f"calibrate study {GATE}", "how many seeds", "N", int),
+    "rows": Option(f"study {GATE}", "training rows to draw or sample (default: 2000)", "N", int),
+    "repeats": Option("run", "report the best of N fits", "N", int),
+    "expectations": Option("run calibrate", "the grid's bands", "FILE", path),
+    "reason": Option("accept", "why the change is right", "TEXT"),
+    "tolerance": Option(
+        "check scan compare", "harm that passes (default: 0.01, or 1 in 100)", "X", float
     ),
-    "timeout": _option("SECONDS", between(0.1, 604_800, float), "limit for one fit (default: 300)"),
-    "memory": _option("GB", between(0.1, 100_000, float), "limit for all workers together"),
-    "scheduler": _option("ADDRESS", str, "send the cases to this Dask scheduler"),
+    "exact": Option("check scan compare", "fail on any change of predictions beyond rounding"),
+    "max-slowdown": Option(
+        "check scan compare", "fail if a model takes X times as long", "X", float
+    ),
+    "json": Option("run calibrate study record check accept", "write the results", "FILE", path),
+    "markdown": Option(
+        f"{FITTING} compare report suggest", "write the summary as Markdown", "FILE", path
+    ),
+    "html": Option(f"{FITTING} compare report suggest", "write it as a page", "FILE", path),
+    "require": Option(FITTING, "fail, not skip, where a framework is missing"),
+    "jobs": Option(FITTING, "worker processes; 0 fits in place (default: cores)", "N", int),
+    "timeout": Option(
+        FITTING, "limit for one fit (default: 300, or 3600 on a table)", "SECONDS", float
+    ),
+    "memory": Option(FITTING, "limit for all workers together", "GB", float),
+    "scheduler": Option(
+        "run calibrate study record check accept", "fit on this Dask scheduler", "ADDRESS"
+    ),
 }
+ADDITIONS = ("model", "feature", "table")  # each is also spelt --featbench-add-NAME
 
-# Each replaces the grid with another selection of cases.
+# Under pytest, each replaces the grid with the cases of its command.
 JOBS = {
-    "baseline": _option("FILE", _path, "check the gate's cases against this baseline"),
-    "record": _option("FILE", _path, "record the gate's cases as a baseline"),
-    "accept": _option("FILE", _path, "update the selected cases of this baseline"),
-    "study": _flag("measure gain, data needed, extrapolation, artefacts and blends"),
-    "calibrate": _flag("derive the grid's bands from several seeds"),
+    "baseline": Option("check", "check the gate's cases against this baseline", "FILE", path),
+    "record": Option("record", "record the gate's cases as a baseline", "FILE", path),
+    "accept": Option("accept", "update the selected cases of this baseline", "FILE", path),
+    "study": Option("study", "measure gain, data needed, extrapolation, scaling and blends"),
+    "calibrate": Option("calibrate", "derive the grid's bands from several seeds"),
 }
 
-OPTIONS = SETTINGS | JOBS | {"reason": _option("TEXT", str, "why the change is accepted")}
+
+def flags(name: str) -> list[str]:
+    return [f"--featbench-{name}", *[f"--featbench-add-{name}"] * (name in ADDITIONS)]

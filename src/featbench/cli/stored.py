@@ -1,51 +1,35 @@
-"""The commands that read results files and never train."""
+"""The commands that read results files and never fit."""
 
 from argparse import Namespace
 
-from ..errors import BadInput
-from ..judge import comparison
-from ..judge.comparison import Exit
-from ..report import changes
-from ..report.document import Text, as_html, as_markdown, as_text
+from .. import jobs, page
+from ..core.errors import BadInput, Exit
+from ..gate.check import between
+from ..report.document import as_text
 from ..store import files, results
 
 
 def compare(arguments: Namespace) -> int:
-    paths = arguments.before, arguments.after
-    files.require_writable([arguments.markdown], paths)
-    results.require_not_results(arguments.markdown)
-    before, after = map(results.read, paths)
-    comparison.require_comparable(before.cases, after.cases)
-    compared = comparison.compare(before.cases, after.cases, arguments.max_slowdown)
-    compared.complete = before.complete and after.complete
-    blocks = changes.summary(compared)
-    if not compared.complete:
-        blocks.append(Text("One of the runs stopped early, so this comparison cannot pass."))
-    print(as_text(blocks))
-    if arguments.markdown:
-        files.write_text(arguments.markdown, as_markdown(blocks))
-    return compared.exit
+    paths, outputs = [arguments.before, arguments.after], jobs.outputs_of(vars(arguments))
+    with outputs.guarding(paths):
+        before, after = map(results.read, paths)
+        outcome = between(before, after, jobs.criteria_of(vars(arguments)))
+    outputs.write(outcome.blocks)
+    print(as_text(outcome.blocks))
+    return outcome.exit
 
 
 def report(arguments: Namespace) -> int:
-    from ..report import page
-
-    outputs = arguments.html, arguments.markdown, arguments.heat_map
-    files.require_writable(outputs, arguments.results)
-    results.require_not_results(*outputs)
-    distinct = len({path.name for path in arguments.results}) == len(arguments.results)
-    runs = [
-        (path.name if distinct else str(path), results.read(path)) for path in arguments.results
-    ]
-    if not any(run.cases for _, run in runs):
-        raise BadInput("the results files hold no cases")
-    blocks = page.report(runs, charts=bool(arguments.html))
-    if arguments.html:
-        files.write_text(arguments.html, as_html(blocks))
-    if arguments.markdown:
-        files.write_text(arguments.markdown, as_markdown(blocks))
-    if arguments.heat_map:
-        files.write_text(arguments.heat_map, page.heat_map(runs))
-    if not any(outputs):
+    paths, outputs = arguments.results, jobs.outputs_of(vars(arguments))
+    with outputs.guarding(paths, [arguments.heat_map]):
+        distinct = len({path.name for path in paths}) == len(paths)
+        runs = [(path.name if distinct else str(path), results.read(path)) for path in paths]
+        if not any(run.cases for _, run in runs):
+            raise BadInput("the results files hold no cases")
+        if arguments.heat_map:
+            files.write_text(arguments.heat_map, page.heat_map(runs))
+        blocks = page.report(runs)
+    outputs.write(blocks)
+    if not (outputs.html or outputs.markdown or arguments.heat_map):
         print(as_text(blocks))
     return Exit.OK

@@ -1,6 +1,7 @@
 """The two Keras models: the paper's network, and a small one left at the library's defaults."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -15,8 +16,9 @@ class _Network:
         self.seed = seed
 
     def _build(self, columns: int, optimizer: Any, **compiling: Any) -> Any:
-        hidden = [keras.layers.Dense(width, "relu") for width in self.widths]
-        self.network_ = keras.Sequential([keras.Input((columns,)), *hidden, keras.layers.Dense(1)])
+        dense = partial(keras.layers.Dense, dtype="float32")  # whatever policy a user's module set
+        hidden = [dense(width, "relu") for width in self.widths]
+        self.network_ = keras.Sequential([keras.Input((columns,)), *hidden, dense(1)])
         self.network_.compile(optimizer, "mse", jit_compile=False, **compiling)
         return self.network_
 
@@ -64,5 +66,6 @@ class DefaultNetwork(_Network):
     epochs = 10
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> None:
-        network = self._build(X.shape[1], "adam")
+        # One call an epoch gives the same weights as one a batch, without the calls' cost.
+        network = self._build(X.shape[1], "adam", steps_per_execution=-(-len(X) // 32))
         network.fit(X, y, sample_weight=sample_weight, epochs=self.epochs, verbose=0)

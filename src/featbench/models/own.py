@@ -7,16 +7,18 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..errors import BadInput
-from ..imports import resolve
-from .model import Model
+from ..core.errors import BadInput
+from ..core.imports import resolve
+from ..core.measure import set_random_states
+from ..core.model import Model
+from ..core.task import offers
 
 
-def from_path(name: str, path: str) -> Model:
-    return Model(name, lambda seed: build(name, resolve(path), seed), source=path)
+def from_path(name: str, path: str, **more: Any) -> Model:
+    return Model(name, lambda seed: build(name, resolve(path), seed, True), path=path, **more)
 
 
-def from_objects(estimators: Any) -> list[Model]:
+def from_objects(estimators: Any, **more: Any) -> list[Model]:
     """Models for one estimator, a list of them (named by class) or a mapping from names."""
     if not isinstance(estimators, Mapping):
         listed = list(estimators) if isinstance(estimators, list | tuple) else [estimators]
@@ -24,9 +26,9 @@ def from_objects(estimators: Any) -> list[Model]:
     if not estimators:
         raise BadInput("no estimators were given")
     for name, given in estimators.items():
-        if _is_estimator(given) or not callable(given):
-            _require_regressor(name, given)
-    return [Model(str(name), partial(build, name, given)) for name, given in estimators.items()]
+        if not _is_factory(given):
+            _require_model(name, given)
+    return [Model(str(n), partial(build, n, given), **more) for n, given in estimators.items()]
 
 
 def name_of(given: Any) -> str:
@@ -41,29 +43,49 @@ def _unique(names: Iterable[str]) -> list[str]:
     ]
 
 
-def build(name: str, given: Any, seed: int, copy_plain: bool = True) -> Any:
-    """An unfitted estimator, with `seed` wherever the user left a random state open."""
-    made = callable(given) and not _is_estimator(given)
+def build(name: str, given: Any, seed: int, refuse_fitted: bool = False) -> Any:
+    """An unfitted estimator of its own, with `seed` wherever the user left a random state open."""
+    made = _is_factory(given)
     estimator = _call_factory(name, given, seed) if made else given
-    _require_regressor(name, estimator)
-    if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
-        return copy.deepcopy(estimator) if copy_plain and not made else estimator
-    if not made:
+    _require_model(name, estimator)
+    if (made or refuse_fitted) and is_fitted(estimator):
+        raise BadInput(
+            f"model {name} arrives fitted, and fitting it again would hide what it learnt. To "
+            f'score it as it is, write models.{name} = {{ saved = "FILE", tables = [...] }}'
+        )
+    if not made and hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
         from sklearn.base import clone
 
         estimator = clone(estimator)
-    unset = {
-        key: seed
-        for key, value in estimator.get_params().items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    }
-    if unset:
-        estimator.set_params(**unset)
+    elif not made or not (inspect.isclass(given) or hasattr(estimator, "layers")):
+        with suppress(Exception):  # a factory may hand out one shared object; not all can be copied
+            estimator = copy.deepcopy(estimator)
+    set_random_states(estimator, seed, lambda state: state is None)
     return estimator
 
 
-def _is_estimator(given: Any) -> bool:
-    return hasattr(given, "fit") and not inspect.isclass(given)
+def is_fitted(estimator: Any) -> bool:
+    """Some estimators have nothing to learn, and call themselves fitted even when new."""
+    if hasattr(estimator, "layers"):
+        return bool(int(getattr(getattr(estimator, "optimizer", None), "iterations", 0)))
+    if not hasattr(estimator, "get_params"):
+        return False
+    from sklearn.base import clone
+    from sklearn.utils.validation import check_is_fitted
+
+    def looks_fitted(candidate: Any) -> bool:
+        with suppress(Exception):
+            check_is_fitted(candidate)
+            return True
+        return False
+
+    with suppress(Exception):
+        return looks_fitted(estimator) and not looks_fitted(clone(estimator))
+    return False
+
+
+def _is_factory(given: Any) -> bool:
+    return inspect.isclass(given) or (callable(given) and not hasattr(given, "fit"))
 
 
 def _call_factory(name: str, factory: Any, seed: int) -> Any:
@@ -78,15 +100,9 @@ def _call_factory(name: str, factory: Any, seed: int) -> Any:
     return factory(**seeds)
 
 
-def _require_regressor(name: str, estimator: Any) -> None:
-    kind = type(estimator).__name__
-    if not all(callable(getattr(estimator, method, None)) for method in ("fit", "predict")):
-        raise BadInput(f"model {name}: is a {kind}, should be an object with fit and predict")
-    classifies = hasattr(estimator, "predict_proba")
-    if hasattr(estimator, "get_params"):
-        from sklearn.base import is_classifier
-
-        with suppress(AttributeError):  # get_params without scikit-learn's tags
-            classifies = is_classifier(estimator)
-    if classifies:
-        raise BadInput(f"model {name}: {kind} is a classifier; featbench measures regressors")
+def _require_model(name: str, estimator: Any) -> None:
+    if not (
+        hasattr(estimator, "fit") and any(offers(estimator, m) for m in ("predict", "transform"))
+    ):
+        kind = type(estimator).__name__
+        raise BadInput(f"model {name}: is a {kind}, should have fit and predict, or transform")

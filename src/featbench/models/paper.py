@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .model import MAX_SVR_ROWS, SKLEARN, TENSORFLOW, XGBOOST, Model
+from ..core.model import MAX_SVR_ROWS, SKLEARN, TENSORFLOW, XGBOOST, Model
 
 TRAINING_ROWS = 10_000
 BOOSTING = {"n_estimators": 100, "max_depth": 10, "learning_rate": 0.1}

@@ -33,7 +33,7 @@ class TunedSVR:
         # tol is in the target's units. Solving far below the model's own error only costs time.
         tol = max(SVR().tol, -search.best_score_ * TOL_PER_ERROR)
         self.svr_ = SVR(**search.best_params_, tol=tol).fit(X, y)
-        self.chosen_ = search.best_params_
+        self.featbench_chosen_ = search.best_params_
 
     def predict(self, X: Any) -> Any:
         return self.svr_.predict(self.scaler_.transform(X))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..options import JOBS, OPTIONS
+from ..options import JOBS, SETTINGS, flags
 
 if TYPE_CHECKING:
     from .session import Session
@@ -17,8 +17,8 @@ SESSION = "featbench-session"
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("featbench")
-    for name, details in OPTIONS.items():
-        group.addoption(f"--featbench-{name}", **details)
+    for name, option in (SETTINGS | JOBS).items():
+        group.addoption(*flags(name), **option.details)
 
 
 def _has_job(config: pytest.Config) -> bool:
@@ -37,7 +37,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "featbench(suite): parametrise a test with featbench cases")
-    if any(config.getoption(f"--featbench-{name}") for name in OPTIONS):
+    if any(config.getoption(f"--featbench-{name}") is not None for name in SETTINGS | JOBS):
         _session(config)
     if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):
         config.pluginmanager.register(_XdistListener(config))

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from ..execution.schedule import Task
+    from ..core.result import Key, Result
     from ..generators import Feature
-    from ..store.results import Key, Result
-    from ..suites.suite import Suite
-    from .session import Session
+    from .suites import Suite
 
 
 def parametrize(
@@ -38,9 +36,8 @@ def parametrize(
 class Trial:
     """One case as a test sees it."""
 
-    def __init__(self, key: Key, task: Task, suite: Suite, session: Session) -> None:
-        self.key = key
-        self.task, self.suite, self._session = task, suite, session
+    def __init__(self, key: Key, suite: Suite) -> None:
+        self.key, self.suite = key, suite
         self.checked = False
         self._clock = 0.0
 
@@ -54,16 +51,21 @@ class Trial:
         """
         __tracebackhide__ = True
         self.checked = True
-        self._session.wait([self.task])
-        results = self.task.results
+        results = self.suite.wait(self.key)
         if benchmark is not None and results and results[0].measured:
             benchmark.extra_info["nrmsd"] = results[0].nrmsd
-            benchmark.pedantic(self._replay_fit, rounds=1)
-        self._session.conclude(self)
+            benchmark.pedantic(self._replay, [results[0].fit_seconds], rounds=1)
+        self.suite.conclude(self.key)
         return results[0]
+
+    def score(self) -> float:
+        result = self.suite.wait(self.key)[0]
+        if not result.measured:
+            self.suite.conclude(self.key)
+        return result.score
 
     def timer(self) -> float:
         return self._clock
 
-    def _replay_fit(self) -> None:
-        self._clock += self.task.results[0].fit_seconds
+    def _replay(self, seconds: float) -> None:
+        self._clock += seconds

@@ -1,41 +1,55 @@
-"""Where a pytest run's fits happen, and how it shows that they are happening."""
+"""What a pytest run was asked for, and how it shows that fits are under way."""
 
 import signal
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import Any
 
 import pytest
 
-from ..errors import BadInput
-from ..execution.executors import Executor, Inline, Local
-from ..execution.schedule import Task
-from ..execution.worker import GB, Limits
-from ..suites.request import Request
-
-QUIET_SECONDS = 15
+from ..core.errors import BadInput
+from ..options import JOBS, SETTINGS
+from ..run.progress import Progress
 
 
 def is_xdist_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
 
 
-def executor_for(config: pytest.Config, request: Request) -> Executor:
-    limits = Limits(request.timeout or Limits.seconds, request.memory and request.memory * GB)
-    if request.scheduler:
-        from ..execution.cluster import Cluster
+def options_of(config: pytest.Config) -> dict[str, Any]:
+    """As the command's parser would give them."""
+    given = {name: config.getoption(f"--featbench-{name}") for name in SETTINGS | JOBS}
+    if len(asked := [name for name in JOBS if given[name]]) > 1:
+        raise BadInput(f"choose one of --featbench-{' and --featbench-'.join(asked)}")
+    command = JOBS[asked[0]].commands if asked else "run"
+    for name, option in SETTINGS.items():
+        if given[name] is not None and command not in option.commands.split():
+            why = "; the grid's bands hold for its own protocol alone" * (not asked)
+            raise BadInput(f"--featbench-{name} is for {option.commands.replace(' ', ', ')}{why}")
+    if is_xdist_worker(config) and given["scheduler"]:
+        raise BadInput("--featbench-scheduler already runs in parallel; leave out -n")
+    if is_xdist_worker(config) or any(config.getoption(n, False) for n in ("usepdb", "trace")):
+        given["jobs"] = 0
+    return {name.replace("-", "_"): value for name, value in given.items()} | {
+        "command": command,
+        "file": given["baseline"] or given["record"] or given["accept"],
+        "k": config.option.keyword,
+        "exitfirst": config.option.maxfail == 1,
+    }
 
-        if is_xdist_worker(config):
-            raise BadInput("--featbench-scheduler already runs in parallel; leave out -n")
-        return Cluster(request.scheduler, limits)
-    if is_xdist_worker(config):
-        own_folder = config.option.basetemp  # xdist's local workers share its parent
-        return Inline(Path(own_folder).parent if own_folder else None)
-    if request.jobs == 0 or config.getoption("usepdb", False) or config.getoption("trace", False):
-        return Inline()
-    return Local(request.jobs, limits)
+
+def progress_of(config: pytest.Config) -> Progress:
+    def write(line: str) -> None:
+        terminal, capture = map(
+            config.pluginmanager.get_plugin, ("terminalreporter", "capturemanager")
+        )
+        if terminal and capture:
+            with capture.global_and_fixture_disabled():
+                terminal.write_line(line)
+                terminal.flush()
+
+    return Progress(write)
 
 
 @contextmanager
@@ -49,27 +63,3 @@ def sigterm_as_interrupt() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
-
-
-class Heartbeat:
-    """Prints a count of fits when pytest's own progress has stood still for a while."""
-
-    def __init__(self, config: pytest.Config, tasks: Sequence[Task]) -> None:
-        self._plugins, self._tasks = config.pluginmanager, tasks
-        self._started = self._last = time.monotonic()
-
-    def reset(self) -> None:
-        self._last = time.monotonic()
-
-    def tick(self) -> None:
-        if time.monotonic() - self._last < QUIET_SECONDS:
-            return
-        self.reset()
-        terminal, capture = map(self._plugins.get_plugin, ("terminalreporter", "capturemanager"))
-        if terminal and capture:
-            done = sum(len(task.results) for task in self._tasks)
-            due = sum(task.submitted for task in self._tasks)
-            with capture.global_and_fixture_disabled():
-                elapsed = self._last - self._started
-                terminal.write_line(f"[{done:,} of {due:,} queued fits done after {elapsed:.0f} s]")
-                terminal.flush()

@@ -1,15 +1,11 @@
 """Which collected tests stay, and what pytest-benchmark needs on them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pytest
 
-from ..errors import require_known
-from ..store.results import Key
-from ..suites.request import AXES, Request
-from ..suites.suite import Suite
 from .marks import Trial
 
 UNUSED = object()  # parametrises the tests of suites that this run leaves out
@@ -21,7 +17,6 @@ class Finding:
 
     models: Sequence[str]
     features: Sequence[str]
-    score_of: Callable[[Trial], float]
     trials: dict[tuple[str, str], Trial] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -34,7 +29,7 @@ class Finding:
         return len(self.trials) == len(wanted)
 
     def __getitem__(self, model: str) -> dict[str, float]:
-        return {feature: self.score_of(self.trials[feature, model]) for feature in self.features}
+        return {feature: self.trials[feature, model].score() for feature in self.features}
 
 
 def subject(item: pytest.Item) -> Any:
@@ -56,14 +51,6 @@ def keep(config: pytest.Config, items: list[pytest.Item], wanted: Callable[[Any]
         dropped = [item for item, stays in zip(items, verdicts, strict=True) if not stays]
         config.hook.pytest_deselected(items=dropped)
         items[:] = [item for item, stays in zip(items, verdicts, strict=True) if stays]
-
-
-def require_known_selectors(request: Request, suites: Iterable[Suite]) -> None:
-    keys: list[Key] = [key for suite in suites for key in suite.tasks]
-    for axis in AXES:
-        choices = {getattr(key, axis) for key in keys}
-        choices |= {name for suite in suites if axis == "feature" for name in suite.on_request}
-        require_known(axis, getattr(request, axis) or (), sorted(choices))
 
 
 def prepare(item: pytest.Item, trial: Trial) -> None:

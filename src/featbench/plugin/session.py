@@ -1,207 +1,183 @@
-"""Wires suites to pytest: parametrises tests, starts the selected fits, and reports at the end."""
+"""Wires suites to pytest: parametrises tests, runs the selected fits, and reports at the end."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 import pytest
 
-from ..errors import BadInput
-from ..execution.executors import Inline
-from ..execution.schedule import Schedule, Task
-from ..judge.comparison import Exit
+from .. import jobs
+from ..core.errors import BadInput, Exit, Unavailable, require_known
+from ..core.result import Result
+from ..paper import grid
+from ..paper.paths import BENCHMARKS
 from ..report import scores
-from ..report.document import Block, Code, Text, as_markdown, as_text, printable
-from ..store import files, results
-from ..store.results import Result
-from ..suites import choose
-from ..suites.request import Request
-from ..suites.suite import Suite
+from ..report.document import Block, Text, as_text, printable
+from ..store.results import Run
 from . import running, selection
 from .marks import Trial
 from .selection import UNUSED, Finding, subject, trial_of
+from .suites import Fits, Streamed, Suite, Whole
 
-NO_CASES = (
-    "--featbench-{job} ran no case, so this run fails. "
-    "Look at -k, -m, --lf and the python_functions setting."
+# The tests that stand for each command's cases.
+KINDS = {"run": "bands", "calibrate": "bands", "study": "study"} | dict.fromkeys(
+    ("record", "check", "accept"), "gate"
 )
+NO_CASES = "featbench ran no case, so this run fails. Look at -k, -m, --lf and the python_functions setting."
 
 
 class Session:
     def __init__(self, config: pytest.Config) -> None:
-        self.config = config
-        self.request = Request.of(vars(config.option), config.invocation_params.dir)
+        self.config, self.in_xdist = config, running.is_xdist_worker(config)
         self.suites: list[Suite] = []
         self.trials: list[Trial] = []  # the selected ones
-        self.tasks: list[Task] = []
         self.received: list[Result] = []  # from pytest-xdist's workers
-        self.refusal: BadInput | None = None
-        self.schedule: Schedule | None = None
-        self.heartbeat = running.Heartbeat(config, self.tasks)
         self.summary: list[Block] = []
         try:
-            self.request.check()
+            self.options = options = running.options_of(config)
+            self.command, folder = options["command"], config.invocation_params.dir
+            with jobs.outputs_of({} if self.in_xdist else options).guarding(
+                jobs.inputs_of(self.command, options["file"], options)
+            ):
+                self.request = jobs.Request.of(options, running.progress_of(config), folder)
+                if self.command == "run":
+                    self.request.scope.require_no_additions()
         except BadInput as error:
             raise pytest.UsageError(printable(str(error))) from None
-        self._include_job_tests()
+        own_folder = self.in_xdist and config.option.basetemp  # xdist's workers share its parent
+        self.fits = Fits(
+            self.request,
+            config.getoption("usepdb", False),
+            Path(own_folder).parent if own_folder else None,
+        )
+        if self.command != "run":
+            self._include(BENCHMARKS / f"test_{KINDS[self.command]}.py")
 
-    def _include_job_tests(self) -> None:
+    def _include(self, tests: Path) -> None:
         """A job that was asked for must run, even if the user's paths leave its tests out."""
-        if self.request.job:
-            tests = choose.test_file(self.request)
-            given = [Path(argument.partition("::")[0]).resolve() for argument in self.config.args]
-            named = any(
-                argument.startswith("featbench.benchmarks") for argument in self.config.args
-            )
-            if not named and not any(map(tests.resolve().is_relative_to, given)):
-                self.config.args.append(str(tests))
+        given = [Path(argument.partition("::")[0]).resolve() for argument in self.config.args]
+        named = any(argument.startswith("featbench.benchmarks") for argument in self.config.args)
+        if not named and not any(map(tests.resolve().is_relative_to, given)):
+            self.config.args.append(str(tests))
 
     def parametrize(self, metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
-        kind = marker.args[0]
-        if kind == "finding":
-            finding = Finding(**marker.kwargs, score_of=self._score)
-            value = UNUSED if self.request.job else finding
+        if marker.args[0] == "finding":
+            value = Finding(**marker.kwargs) if self.command == "run" else UNUSED
             metafunc.parametrize("scores", [pytest.param(value, id=pytest.HIDDEN_PARAM)])
             return
         trials = []
         try:
-            test = metafunc.definition.nodeid
-            if suite := choose.suite(kind, self.request, test, marker.kwargs):
+            if suite := self._suite(metafunc.definition.nodeid, marker.args[0], marker.kwargs):
                 self.suites.append(suite)
-                trials = [Trial(key, task, suite, self) for key, task in suite.in_order()]
+                trials = [Trial(key, suite) for key in suite.keys]
         except BadInput as error:
-            self.refusal = self.refusal or error
+            self.fits.refusal = self.fits.refusal or error
         metafunc.parametrize("trial", trials or [UNUSED], ids=repr if trials else ["none"])
+
+    def _suite(self, test: str, kind: str, details: Any) -> Suite | None:
+        """None for a built-in suite that this run leaves out."""
+        require_known("suite", [kind], ["own", *KINDS.values()])
+        scope, options = self.request.scope, self.options
+        repeats = 1 if options["repeats"] is None else options["repeats"]
+        if kind == "own":
+            return Streamed(self.fits, grid.own_test(scope, repeats, test, **details))
+        if kind != KINDS[self.command]:
+            return None
+        if self.command == "run":
+            return Streamed(self.fits, grid.grid(scope, options["expectations"], repeats))
+        return Whole(self.fits, jobs.PLANNERS[self.command](scope, options["file"], options))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
         """The tests of other jobs do not count even as deselected."""
         made = yield
-        if isinstance(made, list) and not self.refusal:
+        if isinstance(made, list) and not self.fits.refusal:
             return [item for item in made if subject(item) is not UNUSED]
         return made
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        scope = self.request.scope
+        if not self.fits.refusal:
+            selection.keep(self.config, items, lambda found: found is not UNUSED)
+            for item in items:
+                if trial := trial_of(item):
+                    selection.prepare(item, trial)
         try:
-            if self.refusal:
-                raise self.refusal
-            if self.suites:
-                selection.require_known_selectors(self.request, self.suites)
+            if self.suites and self.command == "run" and not self.fits.refusal:
+                scope.require_known(key for suite in self.suites for key in suite.keys)
         except BadInput as error:
-            self._refuse(error)
-            return (yield)
-        selection.keep(self.config, items, lambda found: found is not UNUSED)
-        for item in items:
-            if trial := trial_of(item):
-                selection.prepare(item, trial)
-        selection.keep(
-            self.config, items, lambda s: not isinstance(s, Trial) or self.request.selects(s.key)
-        )
+            self.fits.refusal = error
+        if not self.fits.refusal:
+            selection.keep(
+                self.config, items, lambda s: not isinstance(s, Trial) or scope.selects(s.key)
+            )
         yield  # -k, -m, --deselect and --lf have their say
         self.trials = list(dict.fromkeys(filter(None, map(trial_of, items))))
-        self.tasks += [trial.task for trial in self.trials]
         cells = {trial.key[1:3]: trial for trial in self.trials if trial.key.suite == "paper"}
         selection.keep(self.config, items, lambda s: not isinstance(s, Finding) or s.bind(cells))
         try:
             for suite in self.suites:
                 suite.select([trial.key for trial in self.trials if trial.suite is suite])
         except BadInput as error:
-            self._refuse(error)
+            self.fits.refusal = self.fits.refusal or error
+        if self.fits.refusal and not self.in_xdist:  # where it would show as a crash
+            self._refuse(self.fits.refusal)
 
-    def _refuse(self, error: BadInput) -> None:
-        self.refusal = error
-        if not running.is_xdist_worker(self.config):  # where it would show as a crash
-            raise pytest.UsageError(printable(str(error))) from None
+    def _refuse(self, error: BadInput) -> NoReturn:
+        self.request.outputs.refuse(error)
+        if isinstance(error, Unavailable):
+            pytest.exit(printable(str(error)), int(error.exit))
+        raise pytest.UsageError(printable(str(error))) from None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if self.refusal:
+        if self.fits.refusal:
             item.session.shouldfail = "featbench refused the run"
-            pytest.fail(printable(str(self.refusal)), pytrace=False)
+            pytest.fail(printable(str(self.fits.refusal)), pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         """A test that forgets `trial.check()` must not pass unchecked."""
         __tracebackhide__ = True
-        yield
-        if (trial := trial_of(item)) and not trial.checked:
-            trial.check()
+        try:
+            yield
+            if (trial := trial_of(item)) and not trial.checked:
+                trial.check()
+        except pytest.exit.Exception:
+            if self.fits.refusal and self.in_xdist:
+                raise self.fits.refusal from None
+            raise
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        if not self.trials or self._only_listing() or session.testsfailed:
+        if not self.trials:
             return (yield)
-        with running.sigterm_as_interrupt():
+        for item in session.items:  # tests that pytest may skip start their own fits, if they run
+            trial, may_skip = trial_of(item), any(map(item.get_closest_marker, ("skip", "skipif")))
+            if trial and isinstance(trial.suite, Streamed) and not may_skip:
+                self.fits.queued[trial.key] = trial.suite.banded.cases[trial.key]
+        with running.sigterm_as_interrupt(), self.fits.runner:
             try:
-                schedule = self._schedule()
-                if not isinstance(schedule.executor, Inline):
-                    schedule.start(_certain_to_run(session.items))
                 return (yield)
-            except BadInput as error:
-                self._refuse(error)
-                raise
             except pytest.exit.Exception:
-                if self.refusal:
-                    self._refuse(self.refusal)
+                if self.fits.refusal:
+                    self._refuse(self.fits.refusal)
                 raise
-            finally:
-                self._stop()
-
-    def _only_listing(self) -> bool:
-        return any(self.config.getoption(name, False) for name in ("collectonly", "setuponly"))
-
-    def _schedule(self) -> Schedule:
-        if self.schedule is None:
-            executor = running.executor_for(self.config, self.request)
-            self.schedule = Schedule(executor, self.heartbeat.tick)
-        return self.schedule
-
-    def _stop(self) -> None:
-        schedule, self.schedule = self.schedule, None
-        try:
-            if schedule:
-                schedule.close()
-        except BadInput as error:
-            self.refusal = self.refusal or error
-
-    def wait(self, tasks: Sequence[Task]) -> None:
-        self.heartbeat.reset()
-        try:
-            self._schedule().wait(tasks)
-        except BadInput as error:
-            self.refusal = error
-            if running.is_xdist_worker(self.config):
-                raise
-            pytest.exit(str(error))  # the one exception that leaves a test without failing it
-
-    def conclude(self, trial: Trial) -> None:
-        __tracebackhide__ = True
-        executor = self._schedule().executor
-        if self.config.getoption("usepdb", False) and isinstance(executor, Inline):  # noqa: SIM102
-            if error := executor.errors.get(trial.key):
-                raise error  # so that the debugger opens where the model failed
-        outcome = trial.suite.outcome(trial.key, self.wait)
-        if outcome.kind == "fail":
-            pytest.fail(printable(outcome.message, keep="\n"), pytrace=False)
-        if outcome.kind != "pass":
-            getattr(pytest, outcome.kind)(printable(outcome.message))
-
-    def _score(self, trial: Trial) -> float:
-        self.wait([trial.task])
-        if not trial.task.results[0].measured:
-            self.conclude(trial)
-        return trial.task.results[0].score
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.when == "call" and (trial := trial_of(item)) and (found := trial.task.results):
+        if (
+            call.when == "call"
+            and (trial := trial_of(item))
+            and (found := trial.suite.found.get(trial.key))
+        ):
             report.duration = sum(result.fit_seconds + result.predict_seconds for result in found)
-            if running.is_xdist_worker(self.config):
+            if self.in_xdist:
                 report.__dict__["featbench_results"] = msgspec.json.encode(found).decode()
         return report
 
@@ -210,66 +186,45 @@ class Session:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._stop()
-        if running.is_xdist_worker(self.config) or self._only_listing():
+        listing = any(self.config.getoption(name, False) for name in ("collectonly", "setuponly"))
+        if self.in_xdist or listing or self.fits.refusal:
             return
-        own = [result for task in self.tasks for result in task.results]
-        found = list({(r.key, r.seed): r for r in self.received + own}.values())
         try:
-            if found or (self.trials and not self.refusal):
-                self._finish(session, found)
-            elif self.request.job and session.exitstatus == pytest.ExitCode.OK:
-                self.summary.append(Text(NO_CASES.format(job=self.request.job)))
-                session.exitstatus = int(Exit.NOT_MEASURED)
+            (self._finish_banded if self.command == "run" else self._finish_job)(session)
         except BadInput as error:
             self.summary.append(Text(f"ERROR: {error}"))
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
-    def _finish(self, session: pytest.Session, found: list[Result]) -> None:
-        ended_early = session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        complete = not (ended_early or session.shouldfail or session.shouldstop or self.refusal)
-        found += [result for suite in self.suites for result in suite.derived()]
-        if self.request.json:
-            results.write(self.request.json, found, complete)
-        if not self.request.job and found:
-            self.summary += scores.run_summary(found)
+    def _finish_job(self, session: pytest.Session) -> None:
+        done = [(s, s.outcome) for s in self.suites if isinstance(s, Whole) and s.outcome]
+        if not done and session.exitstatus == pytest.ExitCode.OK:
+            self.summary.append(Text(NO_CASES))
+            session.exitstatus = int(Exit.NOT_MEASURED)
+        for suite, outcome in done:
+            self.summary += outcome.blocks
+            if not outcome.ok and session.testsfailed <= suite.failures:
+                session.exitstatus = int(outcome.exit)
+
+    def _finish_banded(self, session: pytest.Session) -> None:
+        own = [
+            result for suite in self.suites for found in suite.found.values() for result in found
+        ]
+        found = list({result.key: result for result in self.received + own}.values())
+        if not (found or self.trials):
+            return
+        ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        complete = ended and not (session.shouldfail or session.shouldstop)
+        self.summary += scores.run_summary(found) if found else []
+        expected = bool(found) or all(map(subject, session.items))
         if not complete:
-            self.summary += self._stopped_early()
-        elif self.request.job:
-            for suite in self.suites:
-                blocks, status = suite.finish()
-                self.summary += blocks
-                others_failed = session.testsfailed > len(suite.failures)
-                if status is not Exit.OK and not others_failed:
-                    session.exitstatus = int(status)
-        elif _measured_nothing(session, found):
+            self.summary.append(Text("The run stopped early."))
+        elif expected and not any(result.measured for result in found):
             self.summary.append(Text("Nothing was measured, so this run fails."))
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if self.request.markdown:
-            files.write_text(self.request.markdown, as_markdown(self.summary))
-
-    def _stopped_early(self) -> list[Block]:
-        if not self.request.job:
-            return [Text("The run stopped early.")]
-        failures = [Code(message) for suite in self.suites for message in suite.failures[:3]]
-        return [*failures, Text("The run stopped early, so no baseline or band was changed.")]
+        self.request.outputs.write(self.summary, Run(found, complete))
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.summary and not self.config.option.no_summary:
             terminalreporter.section("featbench")
             terminalreporter.write_line(as_text(self.summary))
-
-
-def _certain_to_run(items: list[pytest.Item]) -> list[Task]:
-    """Tests that pytest may skip start their own fits, if they do run."""
-    return [
-        trial.task
-        for item in items
-        if (trial := trial_of(item)) and not any(map(item.get_closest_marker, ("skip", "skipif")))
-    ]
-
-
-def _measured_nothing(session: pytest.Session, found: list[Result]) -> bool:
-    expected = bool(found) or all(map(subject, session.items))
-    return expected and not any(result.measured for result in found)

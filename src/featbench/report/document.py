@@ -2,9 +2,9 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 
 @dataclass
@@ -33,23 +33,36 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     folded_as: str = ""  # on a page, hide it under this label
+    instead: str = ""  # anywhere but on a page, say only this
+    shades: Sequence[Sequence[float | None]] = ()  # from 0 to 1: on a page, it is a heat map
+
+
+class Interval(NamedTuple):
+    """Fractions, or NaN for a row with nothing to draw."""
+
+    label: str
+    change: float
+    low: float
+    high: float
 
 
 @dataclass
-class Figure:
-    description: str
-    svg: str
-    width: int  # in CSS pixels
+class Intervals:
+    """A chart on a page, and another block that says the same anywhere else."""
+
+    title: str
+    rows: Sequence[Interval]
+    instead: Bullets | Table
 
 
 @dataclass
-class Figures:
-    """Shown on a page only; a table nearby holds the same numbers."""
+class Curves:
+    """Shown on a page only. By chart, line and x: the lowest, typical and highest y."""
 
-    figures: Sequence[Figure]
+    charts: Mapping[str, Mapping[str, Mapping[int, tuple[float, float, float]]]]
 
 
-Block: TypeAlias = Heading | Text | Bullets | Code | Table | Figures
+Block: TypeAlias = Heading | Text | Bullets | Code | Table | Intervals | Curves
 
 MARKDOWN_SYNTAX = re.compile(
     r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
@@ -67,9 +80,17 @@ def _line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def _without_charts(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Intervals):
+            yield block.instead
+        else:
+            yield Text(block.instead) if isinstance(block, Table) and block.instead else block
+
+
 def as_text(blocks: Iterable[Block]) -> str:
     parts = []
-    for block in blocks:
+    for block in _without_charts(blocks):
         match block:
             case Heading(text):
                 parts.append(f"{_line(text)}\n{'-' * len(_line(text))}")
@@ -94,7 +115,7 @@ def _wrapped(text: str, first: str, rest: str) -> str:
 
 def as_markdown(blocks: Iterable[Block]) -> str:
     parts = []
-    for block in blocks:
+    for block in _without_charts(blocks):
         match block:
             case Heading(text, level):
                 parts.append(f"{'#' * level} {_literal(text)}")
@@ -116,9 +137,13 @@ def _literal(text: str) -> str:
 
 
 def as_html(blocks: Iterable[Block], whole_page: bool = True) -> str:
-    import base64
+    return rendered("page.jinja" if whole_page else "blocks.jinja", blocks=list(blocks))
 
+
+def rendered(template: str, **values: Any) -> str:
     import jinja2
+
+    from . import charts
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -126,8 +151,7 @@ def as_html(blocks: Iterable[Block], whole_page: bool = True) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value, "\n") if type(value) is str else value,
     )
     templates.filters["kind"] = lambda block: type(block).__name__
-    templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    name = "page.jinja" if whole_page else "blocks.jinja"
-    return templates.get_template(name).render(blocks=list(blocks))
+    return templates.get_template(template).render(charts=charts, **values)

@@ -1,42 +1,19 @@
 """One run's scores, and the cases that have none."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
-from ..judge.paired import typical
+from ..core.model import FOUNDATIONS, LIBRARIES
+from ..core.result import OUTPUT, Result, package_versions
 from ..models.paper import PAPER_MODELS
+from ..stats.paired import typical
 from ..store.bands import PAPER_CAP
-from ..store.results import Result, package_versions
-from .document import Block, Code, Table, Text
+from .document import Block, Code, Table, Text, rendered
 from .wording import counted, listed, number
 
-
-@dataclass
-class Grid:
-    """Results by row (a feature, with its condition if they vary) and model."""
-
-    rows: list[str]
-    models: list[str]
-    cells: dict[tuple[str, str], list[Result]]
-
-    @classmethod
-    def of(cls, results: Iterable[Result]) -> "Grid":
-        cases = [result for result in results if not result.probe]
-        varied = len({result.condition for result in cases}) > 1
-        cells = defaultdict(list)
-        for result in cases:
-            row = f"{result.feature}, {result.condition}" if varied else result.feature
-            cells[row, result.model].append(result)
-        rows, models = ({cell[axis] for cell in cells} for axis in (0, 1))
-        return cls(sorted(rows), in_paper_order(models), dict(cells))
-
-    def table(self, show: Callable[[list[Result]], str], folded_as: str = "") -> Table:
-        def cell(row: str, model: str) -> str:
-            return show(self.cells[row, model]) if (row, model) in self.cells else ""
-
-        rows = [[row, *(cell(row, model) for model in self.models)] for row in self.rows]
-        return Table(["feature", *self.models], rows, folded_as)
+LIGHTEST = 1e-4  # the NRMSD at which a heat map's scale starts
+MOST_ROWS, MOST_COLUMNS = 48, 16
 
 
 def in_paper_order(models: Iterable[str]) -> list[str]:
@@ -44,18 +21,51 @@ def in_paper_order(models: Iterable[str]) -> list[str]:
     return sorted(models, key=lambda model: (order.get(model, len(order)), model))
 
 
-def typical_score(results: Iterable[Result]) -> float | None:
-    scores = [result.nrmsd for result in results if result.nrmsd is not None]
-    return typical(scores) if scores else None
+def shown_score(results: Sequence[Result]) -> tuple[str, float | None]:
+    """A case's metric and typical score. A table's error is in the target's own units."""
+    scored = [result for result in results if result.measured and result.metric != OUTPUT]
+    if not scored:
+        return "", None
+    if scored[0].metric:
+        return scored[0].metric, typical([result.value for result in scored])
+    if scored[0].split:
+        return "RMSE", typical([result.rmse or 0.0 for result in scored])
+    return "NRMSD", typical([result.nrmsd or 0.0 for result in scored])
 
 
-def beside_paper(results: list[Result]) -> str:
-    score, paper = typical_score(results), results[0].paper
+def by_feature_and_model(
+    results: Iterable[Result], show: Callable[[list[Result]], str], shaded: bool = False
+) -> Table:
+    """A row for each feature, with its condition if they vary."""
+    cases = [result for result in results if not (result.probe or result.stream)]
+    varied = len({result.condition for result in cases}) > 1
+    cells = defaultdict(list)
+    for result in cases:
+        row = f"{result.feature}, {result.condition}" if varied else result.feature
+        cells[row, result.model].append(result)
+    names, models = sorted({row for row, _ in cells}), in_paper_order({m for _, m in cells})
+    grid = [[cells.get((name, model)) for model in models] for name in names]
+    rows = [
+        [name, *(show(c) if c else "" for c in row)] for name, row in zip(names, grid, strict=True)
+    ]
+    shades = [[_shade(cell or []) for cell in row] for row in grid] if shaded else []
+    return Table(["feature", *models], rows, shades=shades)
+
+
+def _shade(results: list[Result]) -> float | None:
+    metric, score = shown_score(results)
+    if metric != "NRMSD" or score is None:
+        return None
+    return min(1, math.log(max(score, LIGHTEST) / LIGHTEST, PAPER_CAP / LIGHTEST))
+
+
+def _beside_paper(results: list[Result]) -> str:
+    (metric, score), paper = shown_score(results), results[0].paper
     if score is None:
-        return results[0].status
+        return "n/a" if results[0].status == "unsupported" else results[0].status
     mark = " !" if any(result.status == "failed" for result in results) else ""
     if paper is None:
-        return number(score) + mark
+        return f"{metric} " * (metric != "NRMSD") + number(score) + mark
     return f"{_capped(score)} ({_capped(paper)}){mark}"
 
 
@@ -63,7 +73,7 @@ def _capped(score: float) -> str:
     return f"{PAPER_CAP}+" if score >= PAPER_CAP else number(score)
 
 
-def score_table(results: Sequence[Result]) -> tuple[Text, Table]:
+def score_table(results: Sequence[Result]) -> list[Block]:
     legend = "NRMSD on held-out rows"
     if repeats := max(len(result.runs) for result in results):
         legend += f", best of {repeats}"
@@ -71,11 +81,32 @@ def score_table(results: Sequence[Result]) -> tuple[Text, Table]:
         legend += f", with the paper's in brackets (there, both are capped at {PAPER_CAP})"
     if any(result.status == "failed" for result in results):
         legend += "; ! is outside its band"
-    return Text(legend + "."), Grid.of(results).table(beside_paper)
+    return [Text(legend + "."), by_feature_and_model(results, _beside_paper, shaded=True)]
+
+
+def heat_map(results: Sequence[Result]) -> str:
+    """As an SVG file. A grid too large to read is cut to its highest rows, and says so."""
+    table = by_feature_and_model(
+        results, lambda cell: _beside_paper([r.but(paper=None) for r in cell]), True
+    )
+    rows = sorted(
+        zip(table.rows, table.shades, strict=True), key=lambda row: -max(s or 0 for s in row[1])
+    )
+    models = table.header[1 : MOST_COLUMNS + 1]
+    cut = len(rows) > MOST_ROWS or len(models) < len(table.header) - 1
+    return rendered(
+        "heat_map.jinja",
+        rows=sorted(rows[:MOST_ROWS], key=lambda row: row[0][0]),
+        models=models,
+        cut=cut,
+    )
 
 
 def versions_line(results: Iterable[Result]) -> str:
-    return ", ".join(f"{name} {release}" for name, release in package_versions(results).items())
+    versions = package_versions(results)
+    return ", ".join(
+        f"{name} {versions[name]}" for name in versions if name in LIBRARIES + FOUNDATIONS
+    )
 
 
 def unmeasured(results: Sequence[Result], tracebacks: int = 0) -> list[Block]:
@@ -103,6 +134,6 @@ def run_summary(results: Sequence[Result]) -> list[Block]:
         suites[result.suite].append(result)
     blocks: list[Block] = []
     for suite, found in suites.items():
-        blocks += [Text(suite)] * (len(suites) > 1) + list(score_table(found))
+        blocks += [Text(suite)] * (len(suites) > 1) + score_table(found)
     seeds = listed(map(str, sorted({result.seed for result in results})))
     return [*blocks, *unmeasured(results), Text(f"Seed {seeds}. {versions_line(results)}")]

@@ -3,35 +3,32 @@
 import math
 from collections.abc import Iterable
 
-from ..judge.paired import Estimate
-
 
 def number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
-def factor(log_ratio: float) -> str:
+def percent(change: float) -> str:
     """A change as a percentage or, beyond a factor of three, as a multiple."""
-    ratio = math.exp(min(log_ratio, 700))
-    if 1 / 3 < ratio < 3:
-        return f"{ratio - 1:+.1%}"
-    return f"×{number(ratio)}"
+    return f"×{number(1 + change)}" if change >= 2 else f"{change:+.1%}"
 
 
-def effect(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return "-"
-    if math.isinf(estimate.high):
-        return factor(estimate.mean)
-    return f"{factor(estimate.mean)} ({factor(estimate.low)} to {factor(estimate.high)})"
+def interval(change: float, low: float, high: float) -> str:
+    bounded = math.isfinite(low) and high < 1e100
+    return percent(change) + (f" ({percent(low)} to {percent(high)})" if bounded else "")
 
 
-def listed(names: Iterable[str], most: int = 12) -> str:
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{number(seconds * scale)} {unit}"
+
+
+def listed(names: Iterable[str], most: int = 12, separator: str = ", ") -> str:
     shown = list(names)
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    return separator.join(shown[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from ..errors import BadInput, require_known
+from ..core.errors import BadInput, require_known
 from . import files
 
 FORMAT = 1
@@ -56,7 +56,9 @@ class Expectations:
     def band(self, cell: Cell, protocol: str) -> Band:
         feature, model = cell
         if cell not in self.bands:
-            raise BadInput(f"{self.path}: {feature}.{model}: the band is missing")
+            raise BadInput(
+                f"{self.path}: {feature}.{model}: the band is missing; add it, or run featbench calibrate"
+            )
         if self.protocols.get(model) != protocol:
             raise BadInput(
                 f"{self.path}: protocol.{model}: the bands are for "

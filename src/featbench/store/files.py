@@ -1,16 +1,19 @@
 """Reading files with clear errors, and replacing them whole or not at all."""
 
+import errno
 import os
+import re
 import shutil
+import sys
 import tempfile
 import tomllib
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..errors import BadInput
+from ..core.errors import BadInput, Unavailable
 
 MAX_BYTES = 256 * 2**20
 
@@ -20,16 +23,21 @@ def _explained(path: Path, action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise BadInput(f"{path}: cannot {action}: {error.strerror or error}") from None
+        kind = Unavailable if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
+        raise kind(f"{path}: cannot {action}: {error.strerror or error}") from None
     except UnicodeDecodeError:
-        raise BadInput(f"{path}: is not UTF-8 text") from None
+        raise BadInput(f"{path}: is not UTF-8 text; save it as UTF-8") from None
 
 
 def read_text(path: Path) -> str:
     with _explained(path, "read"):
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MB")
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
+    if marker := re.search(r"^<{7} ", text, re.MULTILINE):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise BadInput(f"{path}: has a merge conflict at line {line:,}; keep one side of the file")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -52,13 +60,17 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
                 raise BadInput(f"{path}: cannot write: it is a folder")
             if path.exists() and not os.access(path, os.W_OK):
                 raise BadInput(f"{path}: cannot write: it is read-only")
-            if not _is_stream(path):
+            if not is_stream(path):
                 with tempfile.TemporaryFile(dir=path.resolve().parent, buffering=0) as probe:
                     probe.write(b" ")
 
 
-def _is_stream(path: Path) -> bool:
-    """/dev/stdout and named pipes must be written to, never replaced."""
+def is_stream(path: Path) -> bool:
+    """/dev/stdout, named pipes and a CI job's summary are added to, never replaced."""
+    if (summary := os.environ.get("GITHUB_STEP_SUMMARY")) and Path(
+        summary
+    ).resolve() == path.resolve():
+        return True
     return path.parent == Path("/dev") or (path.exists() and not path.is_file())
 
 
@@ -66,7 +78,7 @@ def _is_stream(path: Path) -> bool:
 def replacing(path: Path) -> Iterator[TextIO]:
     """Open a file whose content takes the place of `path` only once it is complete."""
     with _explained(path, "write"):
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("a", encoding="utf-8") as stream:
                 yield stream
             return
@@ -92,14 +104,19 @@ def write_text(path: Path, text: str) -> None:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keep other featbench processes from updating `path` meanwhile."""
-    from filelock import FileLock
+    with _explained(path, "lock"):
+        if sys.platform == "win32":
+            from filelock import FileLock
 
-    target = path.resolve()
-    lock = target.with_name(f".{target.name}.lock")
-    with _explained(path, "lock"), FileLock(lock):
+            with FileLock(f"{path.resolve()}.lock"):
+                yield
+            return
+        import fcntl
+
+        # On the folder: the file itself gets replaced, and a lock file could never be removed safely.
+        folder = os.open(path.resolve().parent, os.O_RDONLY)
         try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
             yield
         finally:
-            # Safe while it is held: a waiter that gets an unlinked file tries again.
-            with suppress(OSError):
-                lock.unlink()
+            os.close(folder)

@@ -1,62 +1,82 @@
-"""Users' own models, features and tables, from `[tool.featbench]` and the command line."""
+"""`[tool.featbench]` in pyproject.toml, as it is written. docs/reference.md describes each key."""
 
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
-from ..errors import BadInput, require_known
+from ..core.errors import BadInput, require_known
 from . import files
 
 
+class ModelEntry(msgspec.Struct, forbid_unknown_fields=True):
+    make: str = ""
+    saved: str = ""
+    load: str = ""
+    tables: list[str] = []
+    metric: str = ""
+    tolerance: float | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.make) == bool(self.saved) or (self.load and not self.saved):
+            raise ValueError('a model needs make = "module:function" or saved = "FILE", not both')
+        if self.saved and not self.tables:
+            raise ValueError("a saved model needs the tables to score it on: tables = [...]")
+
+
+class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
+    file: str = ""
+    make: str = ""
+    target: str = ""
+    time: str = ""
+    group: str = ""
+    test: str = ""
+    split: Literal["shuffle"] | None = None
+    drop: list[str] = []
+    text: list[str] = []
+
+    def __post_init__(self) -> None:
+        if bool(self.file) == bool(self.make):
+            raise ValueError('a table needs file = "FILE" or make = "module:function", not both')
+        if self.file and not self.target:
+            raise ValueError('a table from a file needs target = "COLUMN"')
+        if self.make and (self.test or self.text):
+            raise ValueError("test and text are for a table from a file")
+        if sum(map(bool, (self.time, self.group, self.test, self.split))) > 1:
+            raise ValueError("a table takes only one of time, group, test and split")
+
+
 class Settings(msgspec.Struct, forbid_unknown_fields=True):
-    """Each table maps a name to a `module:attribute` path."""
-
-    models: dict[str, str] = {}
+    models: dict[str, str | ModelEntry] = {}
+    tables: dict[str, str | TableEntry] = {}
     features: dict[str, str] = {}
-    tables: dict[str, str] = {}
     only: dict[str, list[str]] = {}  # a model's name -> the features and tables it is meant for
+    tolerance: float | None = None
 
 
-def nearest(folder: Path) -> tuple[Path, Settings]:
-    """From the nearest pyproject.toml at or above the folder."""
-    places = (place for place in (folder, *folder.parents) if (place / "pyproject.toml").exists())
-    root = next(places, folder)
-    return root, read(root / "pyproject.toml")
+def root_of(folder: Path) -> Path:
+    """The nearest folder with a pyproject.toml, at or above this one."""
+    return next((p for p in (folder, *folder.parents) if (p / "pyproject.toml").exists()), folder)
 
 
 def read(path: Path) -> Settings:
-    tools = files.read_toml(path).get("tool") if path.exists() else None
-    section = tools.get("featbench", {}) if isinstance(tools, dict) else {}
+    document = files.read_toml(path) if path.exists() else {}
+    tools = document["tool"] if isinstance(document.get("tool"), dict) else {}
+    for name in tools:
+        if name != "featbench" and name.lower().replace("-", "").replace("_", "") == "featbench":
+            raise BadInput(f"{path}: [tool.{name}] should be spelt [tool.featbench]")
+    section, place = tools.get("featbench", {}), ""
     try:
+        for kind, shape in (("models", ModelEntry), ("tables", TableEntry)):
+            entries = section.get(kind) if isinstance(section, dict) else None
+            for name, entry in entries.items() if isinstance(entries, dict) else ():
+                if isinstance(entry, dict):  # one by one, so that an error can name its entry
+                    place = f"{kind}.{name}: "
+                    require_known("key", entry, shape.__struct_fields__)
+                    msgspec.convert(entry, shape)
+        place = ""
         settings = msgspec.convert(section, Settings)
-        for entries in (settings.models, settings.features, settings.tables):
-            for name, target in entries.items():
-                _check_entry(name, target)
         require_known("model", settings.only, settings.models)
     except (msgspec.ValidationError, BadInput) as error:
-        raise BadInput(f"{path}: [tool.featbench]: {error}") from None
+        raise BadInput(f"{path}: [tool.featbench]: {place}{error}") from None
     return settings
-
-
-def parse_entries(arguments: Iterable[str]) -> dict[str, str]:
-    entries: dict[str, str] = {}
-    for argument in arguments:
-        name, equals, target = (part.strip() for part in argument.partition("="))
-        if not equals:
-            raise BadInput(
-                f"{argument!r} should be NAME=module:attribute; to select by name, use "
-                "--featbench-model or --featbench-feature"
-            )
-        _check_entry(name, target)
-        if entries.setdefault(name, target) != target:
-            raise BadInput(f"the name {name!r} is given twice")
-    return entries
-
-
-def _check_entry(name: str, target: str) -> None:
-    if not name or not name.isprintable() or "," in name:
-        raise BadInput(f"the name {name!r} should be printable text without commas")
-    module, _, attribute = target.partition(":")
-    if not all(part.isidentifier() for part in f"{module}.{attribute}".split(".")):
-        raise BadInput(f"{name} is {target!r}, should be like 'acme.models:make_regressor'")

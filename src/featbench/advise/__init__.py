@@ -1,0 +1,1 @@
+"""The third job: find out which features are worth building."""

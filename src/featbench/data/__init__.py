@@ -1,0 +1,1 @@
+"""Where rows come from: formulas, samples and tables, with their folds and conditions."""

@@ -1,0 +1,152 @@
+"""CSV and Parquet files. Messages give a line and a column, and never quote a cell."""
+
+from collections.abc import Collection
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..core.errors import BadInput, Unavailable, require_known
+from ..core.model import MAX_ROWS
+
+MAX_BYTES = 16 * 2**30
+SEPARATORS = ",;\t|"
+MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>"]
+NUMBER_LIKE = r"^[-+−($€£ ]*\d[\d.,'\s]*[)%$€£ ]*$"
+DECIMAL_COMMA = r"^[-+]?\d+(,\d+)?([eE][-+]?\d+)?$"
+MAYBE_THOUSANDS = r"^[-+]?([1-9]\d{0,2},\d{3}|\d+)$"
+DATE_LIKE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d(\d\d)?)([T ]|$)"
+DAYS = "%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y"
+CLOCKS = "", " %H:%M", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %I:%M %p", " %I:%M:%S %p"
+MOSTLY = 0.9
+
+
+def read(path: Path, text: Collection[str] = ()) -> pl.DataFrame:
+    """`text` names the columns to keep as they are written."""
+    try:
+        if not path.is_file():
+            raise Unavailable(f"{path.name}: there is no such file; check the path")
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInput(f"{path.name}: is larger than the limit of {MAX_BYTES // 2**30} GB")
+        parquet = path.suffix.lower() in (".parquet", ".pq")
+        table = (
+            pl.read_parquet(path, n_rows=MAX_ROWS + 1, glob=False) if parquet else _csv(path, text)
+        )
+    except OSError as error:
+        raise Unavailable(f"{path.name}: cannot read: {error.strerror}") from None
+    except pl.exceptions.PolarsError as error:
+        raise BadInput(f"{path.name}: {_cause(str(error))}") from None
+    if table.height > MAX_ROWS:
+        raise BadInput(f"{path.name}: has more than the limit of {MAX_ROWS:,} rows")
+    require_known("column", text, table.columns)
+    return table
+
+
+def _cause(message: str) -> str:
+    if "utf" in message.lower():
+        return "is not UTF-8 text; save it as CSV UTF-8"
+    if "more fields" in message:
+        return "a row has more cells than the first line; that line should name every column"
+    if "empty" in message:
+        return "is empty"
+    return "cannot be read as CSV or Parquet; look for a stray quote, or save it again"
+
+
+def _csv(path: Path, text: Collection[str]) -> pl.DataFrame:
+    with path.open("rb") as file:
+        first = file.readline(2**20)
+    if b"\0" in first or first[:2] == b"PK":
+        raise BadInput(f"{path.name}: is not UTF-8 text; save it as CSV UTF-8")
+    separator = max(SEPARATORS, key=lambda mark: first.count(mark.encode()))
+    lines = pl.read_csv(
+        path,
+        separator=separator,
+        has_header=False,
+        infer_schema=False,
+        n_rows=MAX_ROWS + 2,
+        eol_char="\r" if b"\r" in first.rstrip() and not first.endswith(b"\r\n") else "\n",
+        glob=False,
+    )
+    names = [(name or "").strip() for name in lines.row(0)]
+    if sum(map(bool, names)) < 2:
+        raise BadInput(f"{path.name}: the first line should name the columns; remove any title")
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise BadInput(f"{path.name}: two columns are named {twice[0]!r}; rename one")
+    columns = []
+    for name, label in zip(names, lines.columns, strict=True):
+        cells = lines.drop_in_place(label)[1:].str.strip_chars().alias(name)
+        cells = cells.set(cells == "", None)
+        # A column with no name is row numbers, as pandas and R write them, or a stray separator.
+        if name:
+            columns.append(cells if name in text else _typed(cells, path.name, separator))
+    table = pl.DataFrame(columns)
+    return table.filter(~pl.all_horizontal(pl.all().is_null()))
+
+
+def _typed(cells: pl.Series, file: str, separator: str) -> pl.Series:
+    """Numbers, dates or truth values, if that is what all the cells are."""
+    filled = cells.set(cells.is_in(MISSING), None)
+    for kind in (pl.Int64, pl.Float64):
+        if (numbers := filled.cast(kind, strict=False)).null_count() == filled.null_count():
+            return numbers
+    known, where = filled.drop_nulls(), f"{file}: column {cells.name!r}"
+    keep = f"or keep the column as text with text = [{cells.name!r}] (suggest: --text)"
+    if known.str.to_lowercase().is_in(["true", "false"]).all():
+        return filled.str.to_lowercase() == "true"
+    if known.str.contains(DECIMAL_COMMA).all():
+        if separator != ";" and known.str.contains(MAYBE_THOUSANDS).all():
+            raise BadInput(
+                f"{where}: its commas may mark decimals or thousands; write plain numbers"
+            )
+        return filled.str.replace(",", ".", literal=True).cast(pl.Float64)
+    if known.str.contains(DATE_LIKE).sum() >= MOSTLY * len(known):
+        return _dates(filled, where, keep)
+    if known.str.contains(NUMBER_LIKE).sum() >= MOSTLY * len(known):
+        line = (numbers.is_null() & filled.is_not_null()).arg_true()[0] + 2
+        raise BadInput(
+            f"{where} holds numbers, but line {line:,} is not a plain one; write it without units "
+            f"or separators, leave it empty if it is missing, {keep}"
+        )
+    return cells
+
+
+def _dates(cells: pl.Series, where: str, keep: str) -> pl.Series:
+    uniform = cells.str.replace(r"^(\w+)[-/. ](\w+)[-/. ](\d+)T?\s*", "${1}-${2}-${3} ")
+    uniform = uniform.str.strip_chars()
+    readings = []
+    if uniform.drop_nulls().str.contains(r"^\d{4}-|^\w+-\w+-\d{4}").all():
+        for day in DAYS:
+            times = [
+                uniform.str.to_datetime(day + clock, time_unit="us", strict=False)
+                for clock in CLOCKS
+            ]
+            reading = pl.select(
+                pl.coalesce([t.dt.replace_time_zone(None) for t in times])
+            ).to_series()
+            if reading.null_count() == cells.null_count() and reading.dt.year().min() > 999:  # type: ignore[operator]
+                readings.append(reading.alias(cells.name))
+                if day == DAYS[0]:
+                    break
+    if not readings or not readings[0].equals(readings[-1]):
+        cause = "may be day first or month first" if readings else "cannot all be read"
+        raise BadInput(f"{where}: its dates {cause}; write them like 2024-01-31, {keep}")
+    return readings[0]
+
+
+def for_models(table: pl.DataFrame) -> Any:
+    """A pandas DataFrame, as most models expect, or the polars one if pandas is not installed."""
+    table = table.with_columns(pl.col(pl.Decimal).cast(pl.Float64))
+    if not find_spec("pandas"):
+        return table
+    import pandas
+
+    def converted(column: pl.Series) -> Any:
+        values = column.to_numpy()
+        if values.dtype.kind == "O":
+            values = np.where(column.is_null().to_numpy(), np.nan, values)
+        named = isinstance(column.dtype, pl.Categorical | pl.Enum)
+        return pandas.Categorical(values) if named else values
+
+    return pandas.DataFrame({column.name: converted(column) for column in table})

@@ -1,0 +1,90 @@
+"""What differs between the setups of two results."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ..core.model import FOUNDATIONS, LIBRARIES
+from ..core.parameters import HIDDEN
+from ..core.result import Result
+
+ABSENT = "(absent)"
+PLAIN = re.compile(r"None|True|False|auto|warn|deprecated|-?\d{1,7}(\.\d+)?(e-?\d+)?")
+Moves = dict[str, tuple[str, str]]
+
+
+@dataclass
+class Causes:
+    versions: Moves = field(default_factory=dict)
+    files: Moves = field(default_factory=dict)
+    columns: Moves = field(default_factory=dict)
+    parameters: Moves = field(default_factory=dict)
+    known: bool = True  # whether both sides say which of the user's files they used
+
+    def __bool__(self) -> bool:
+        return bool(self.versions or self.files or self.columns or self.parameters)
+
+    @classmethod
+    def between(cls, old: Result, new: Result) -> "Causes":
+        # A worker imports more as it goes, and a failed fit reveals fewer settings, so there only
+        # the names on both sides count.
+        return cls(
+            _moved(old.versions, new.versions, False),
+            _moved(old.files, new.files, False),
+            _moved(old.columns, new.columns, bool(old.columns and new.columns)),
+            _parameters(old, new),
+            bool(old.files) or not new.files,
+        )
+
+    @classmethod
+    def joined(cls, several: Iterable["Causes"]) -> "Causes":
+        whole = cls()
+        for part in several:
+            whole.known &= part.known
+            for name in ("versions", "files", "columns", "parameters"):
+                setattr(whole, name, getattr(part, name) | getattr(whole, name))
+        return whole
+
+    @property
+    def packages(self) -> list[str]:
+        """Those that moved, the likeliest cause first."""
+        order = [*LIBRARIES, *FOUNDATIONS]
+        return sorted(
+            self.versions, key=lambda n: (order.index(n) if n in order else len(order), n)
+        )
+
+    def lines(self) -> list[str]:
+        versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
+        columns = [
+            f"column {name} {'is new' if old == ABSENT else 'is gone' if new == ABSENT else 'changed'}"
+            for name, (old, new) in self.columns.items()
+        ]
+        # A value that changed is a likelier cause than a name that came or went.
+        names = sorted(self.parameters, key=lambda name: (ABSENT in self.parameters[name], name))
+        parameters = [f"{name}: {' → '.join(self.parameters[name])}" for name in names]
+        return [*versions, *columns, *(f"{name} changed" for name in self.files), *parameters]
+
+
+def _moved(old: Mapping[str, str], new: Mapping[str, str], all_names: bool) -> Moves:
+    if old == new:
+        return {}
+    names = old.keys() | new.keys() if all_names else old.keys() & new.keys()
+    pairs = {name: (old.get(name, ABSENT), new.get(name, ABSENT)) for name in sorted(names)}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _parameters(old: Result, new: Result) -> Moves:
+    moved = _moved(old.parameters, new.parameters, old.measured and new.measured)
+    if old.sketch:
+        return moved
+    # Format 1 kept text that is now hidden, and that must not come back through a summary.
+    return {
+        name: (
+            was
+            if was == ABSENT or "." in name or name == "class" or PLAIN.fullmatch(was)
+            else HIDDEN,
+            now,
+        )
+        for name, (was, now) in moved.items()
+        if HIDDEN not in now or was in (ABSENT, "None")
+    }

@@ -1,0 +1,211 @@
+"""Finding the package and the release behind a failure, by running the gate on other stacks."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import BadInput, Exit
+from ..core.provenance import package_name
+from ..core.result import Key, Result, by_case, package_versions
+from ..report.document import Block, Bullets, Heading, Table, Text
+from ..report.outcome import Outcome
+from ..report.wording import listed, number
+from ..run.runner import Runner, Workers
+from . import summary
+from .causes import Causes
+from .comparison import Comparison
+from .fitting import Fitting
+from .plan import Plan
+from .releases import Shelf, Unusable, same_release
+from .verdicts import REGRESSIONS, Change, Verdict
+
+CASES_PER_MODEL = 4
+IMPROVEMENTS = (Verdict.BETTER, Verdict.FIXED)
+Pins = Mapping[str, str]
+
+
+def _runner(plan: Plan, workers: Workers, shelf: Shelf, pins: Pins) -> Runner:
+    workers.progress.say(f"Trying {listed(map(' '.join, pins.items()), 5) or 'this stack'}")
+    folders = shelf.with_dependencies(pins) if pins else ()
+    return Runner(workers, replace(plan.stack, first=(*plan.stack.first, *folders)))
+
+
+def _require_imported(pins: Pins, results: Sequence[Result]) -> None:
+    imported = package_versions(results)
+    for name, release in pins.items():
+        if not same_release(imported.get(name, release), release):
+            raise Unusable(f"was installed, but the workers imported {name} {imported[name]}")
+
+
+def _failing(comparison: Comparison) -> list[Change]:
+    slow = {timing.model for timing in comparison.too_slow}
+    return [
+        change
+        for change in comparison.changes
+        if comparison.fails(change)
+        or change.verdict is Verdict.INCONCLUSIVE
+        or change.model in slow
+    ]
+
+
+class _Hunt:
+    def __init__(self, plan: Plan, workers: Workers, shelf: Shelf) -> None:
+        self.plan, self.workers, self.shelf = plan, workers, shelf
+        self.passed_over: list[str] = []
+
+    def check(self, pins: Pins, keys: Sequence[Key]) -> Comparison:
+        with _runner(self.plan, self.workers, self.shelf, pins) as runner:
+            fitting = Fitting(self.plan.only(keys), runner)
+            comparison = fitting.until_decided()
+        _require_imported(pins, fitting.results)
+        return comparison
+
+    def failing(self, pins: Pins, keys: Sequence[Key]) -> set[Key] | None:
+        """None if these releases cannot be judged."""
+        try:
+            comparison = self.check(pins, keys)
+            if absent := comparison.having(Verdict.NOT_MEASURED):
+                raise Unusable(absent[0].detail)
+        except Unusable as reason:
+            self.passed_over.append(f"{listed(map(' '.join, pins.items()), 3)}: {reason}")
+            return None
+        return {change.key for change in _failing(comparison)}
+
+    def blame(self, keys: list[Key], causes: Causes) -> list[str]:
+        """One line for each cause. Empty if none could be told."""
+        moved = {name: causes.versions[name] for name in causes.packages if name != "python"}
+        old, lines = {name: was for name, (was, _) in moved.items()}, []
+        for name in moved:  # putting one package back clears the cases that it alone harms
+            if keys and (still := self.failing({name: old[name]}, keys)) is not None:
+                if cured := [key for key in keys if key not in still]:
+                    lines.append(self.bisect(name, *moved[name], {}, cured))
+                keys = [key for key in keys if key in still]
+        if not keys:
+            return lines
+        if (still := self.failing(old, keys) if moved else set(keys)) is None:
+            return lines
+        if still:
+            others = listed(replace(causes, versions={}).lines(), 6, "; ")
+            cause = f"Changed: {others}" if others else "Look at Python, your code and the machine"
+            lines.append(
+                f"No package explains {_named(still)}, as it also fails on the baseline's. {cause}"
+            )
+        keys = [key for key in keys if key not in still]
+        for name in moved:  # where an old release cannot live beside the new others
+            if keys and (harmed := self.failing(old | {name: moved[name][1]}, keys)):
+                lines.append(self.bisect(name, *moved[name], old, sorted(harmed)))
+                keys = [key for key in keys if key not in harmed]
+        return lines + [
+            f"No single package explains {_named(keys)}; it takes several together"
+        ] * bool(keys)
+
+    def bisect(self, name: str, good: str, bad: str, others: Pins, keys: list[Key]) -> str:
+        untried, skipped = self.shelf.between(name, good, bad), []
+        order = list(untried)
+        while untried:
+            middle = len(untried) // 2
+            failing = self.failing({**others, name: untried[middle]}, keys)
+            if failing is None:
+                skipped.append(untried.pop(middle))
+            elif failing:
+                bad, untried, keys = untried[middle], untried[:middle], sorted(failing)
+            else:
+                good, untried = untried[middle], untried[middle + 1 :]
+        start, end = (
+            order.index(r) if r in order else edge for r, edge in ((good, 0), (bad, None))
+        )
+        unsure = [release for release in order[start:end] if release in skipped]
+        doubt = f" (or {listed(unsure)}, which could not be tried)" * bool(unsure)
+        return f"{name} {bad} is the first bad release{doubt} for {_named(keys)}; {good} is the last good one"
+
+
+def _named(keys: Sequence[Key] | set[Key]) -> str:
+    return listed(sorted(key.id for key in keys), 3)
+
+
+def find_cause(plan: Plan, workers: Workers) -> Outcome:
+    """Which of the packages that moved since the baseline is to blame, and from which release."""
+    with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
+        hunt = _Hunt(plan, workers, Shelf(Path(folder)))
+        comparison = hunt.check({}, plan.keys)
+        if not (failing := _failing(comparison)):
+            opening = Text("No case fails, so there is no cause to find.")
+            return Outcome(comparison.exit, [opening, *summary.summary(comparison)])
+        by_model = defaultdict(list)
+        for change in failing:
+            by_model[change.model].append(change.key)
+        keys = [key for worst in by_model.values() for key in worst[:CASES_PER_MODEL]]
+        lines = hunt.blame(keys, Causes.joined(change.causes for change in failing))
+    blocks: list[Block] = [
+        Heading("The cause" if lines else "The cause could not be found"),
+        Bullets(lines),
+    ]
+    blocks += [Text("Passed over:"), Bullets(hunt.passed_over)] * bool(hunt.passed_over)
+    return Outcome(Exit.REGRESSION if lines else Exit.NOT_MEASURED, blocks)
+
+
+def over_releases(plan: Plan, workers: Workers, package: str, releases: Sequence[str]) -> Outcome:
+    """When each case changed, from each of these releases to the next."""
+    name = package_name("scikit-learn" if package == "sklearn" else package)
+    if len(releases) < 2:
+        raise BadInput("give a baseline, or a package and at least two of its releases")
+    of_package = {
+        k for k, c in plan.cases.items() if c.model.framework and name in c.model.framework.packages
+    }
+    if of_package and not plan.scope.chosen.get("model"):
+        plan = plan.only(
+            k for k, c in plan.cases.items() if k in of_package or not c.model.framework
+        )
+    steps, unusable, last = [], [], ""
+    with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
+        shelf = Shelf(Path(folder))
+        shelf.require_same_origin(name)
+        for release in releases:
+            try:
+                with _runner(plan, workers, shelf, {name: release}) as runner:
+                    fitting = Fitting(plan, runner)
+                    found = fitting.on_every_seed()
+                    _require_imported({name: release}, found)
+                    if stopped := [r for r in found if r.status in ("refused", "unavailable")]:
+                        raise Unusable(f"could not be measured: {stopped[0].message}")
+                    steps += [(f"{last} → {release}", fitting.with_streams())] if last else []
+                plan, last = replace(plan, stored=by_case(r for r in found if r.ran)), release
+            except Unusable as reason:
+                unusable.append(f"{name} {release} {reason}")
+    exits = {comparison.exit for _, comparison in steps}
+    code = Exit.OK if exits == {Exit.OK} and not unusable else Exit.NOT_MEASURED
+    blocks = _history(name, steps) + [Heading("Left out"), Bullets(unusable)] * bool(unusable)
+    return Outcome(Exit.REGRESSION if Exit.REGRESSION in exits else code, blocks)
+
+
+def _history(package: str, steps: Sequence[tuple[str, Comparison]]) -> list[Block]:
+    blocks: list[Block] = []
+    stories: dict[Key, list[Change | None]] = {}
+    for place, (step, comparison) in enumerate(steps):
+        blocks += [
+            Heading(f"{package} {step}: {summary.tally(comparison)}"),
+            summary.summary(comparison)[1],
+        ]
+        for change in comparison.having(*REGRESSIONS, *IMPROVEMENTS):
+            stories.setdefault(change.key, [None] * len(steps))[place] = change
+    rows = [[key.id, *map(_cell, story), _ending(story)] for key, story in sorted(stories.items())]
+    table = Table(["case", *(step for step, _ in steps), "note"], rows)
+    return [*blocks, Heading("When each case changed"), table] if rows else blocks
+
+
+def _cell(change: Change | None) -> str:
+    if change is None:
+        return ""
+    scores = f" {number(change.before)} → {number(change.after)}"
+    return change.verdict + scores * (change.after is not None)
+
+
+def _ending(story: Sequence[Change | None]) -> str:
+    first, *later = [change for change in story if change]
+    if not later or (first.verdict in REGRESSIONS) == (later[-1].verdict in REGRESSIONS):
+        return ""
+    start, end = first.before, later[-1].after
+    back = start is None or end is None or abs(end - start) <= 0.05 * start
+    return "later undone" if back else "later reversed, to another level"

@@ -1,0 +1,139 @@
+"""Two versions side by side, with no baseline: two revisions, or two models in Python."""
+
+import tempfile
+import uuid
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.case import Case
+from ..core.errors import BadInput, Unavailable
+from ..core.provenance import installed, package_name
+from ..core.result import by_case
+from ..core.scope import Scope
+from ..data import tables
+from ..data.tables import Given, Table
+from ..models import own, saved
+from ..models.presets import PRESETS
+from ..run.runner import Runner, Workers
+from ..run.stack import Stack
+from ..store import settings
+from ..store.project import Project
+from ..store.results import Criteria
+from . import revision
+from .check import Verdicts, check
+from .fitting import Binner, Fitting
+from .plan import Plan
+from .releases import Shelf
+
+
+def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = False) -> Verdicts:
+    """The working tree's cases, held to what this git revision gives on the same rows."""
+    if workers.scheduler or workers.jobs == 0 or workers.debug:
+        raise BadInput("--against needs local workers; leave out --scheduler, --pdb and --jobs 0")
+    top, binner = Path(revision.git(plan.scope.folder, "rev-parse", "--show-toplevel")), Binner()
+    plan = replace(plan, stack=replace(plan.stack, leave_no_trace=True))
+    with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
+        tree = Path(folder, "tree")
+        revision.export(top, name, tree)
+        old = _at_revision(plan, top, tree, Shelf(Path(folder)))
+        with Runner(workers, old.stack) as runner:
+            before = Fitting(old, runner, binner).on_every_seed()
+        tracked = revision.git(top, "ls-files", "-z", "*.py").split("\0")
+        for file in {file for result in before for file in result.files if file.endswith(".py")}:
+            ours = any(f"/{path}".endswith(f"/{file}") for path in tracked)
+            if ours and not any((place / file).exists() for place in old.stack.first):
+                raise Unavailable(
+                    f"{name} imported the working tree's {file}; add its folder to PYTHONPATH"
+                )
+    lacking = {
+        r.key: f"at {name}: {r.message}" for r in before if r.status in ("refused", "unavailable")
+    }
+    cases = {key: case for key, case in plan.cases.items() if key not in lacking}
+    stored = by_case(result for result in before if result.status != "skipped")
+    with Runner(workers, plan.stack) as runner:
+        return check(
+            replace(plan, cases=cases, stored=stored, lacking=lacking),
+            runner,
+            stop_at_failure,
+            binner,
+        )
+
+
+def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
+    """The same cases with the revision's code and pins. Files, splits and metrics stay today's."""
+
+    def moved(path: Path) -> Path:
+        return tree / path.relative_to(top) if path.is_relative_to(top) else path
+
+    today = Project(plan.scope, PRESETS)
+    root, folder = moved(today.root), moved(plan.scope.folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    stated = settings.read(root / "pyproject.toml")
+    stated = stated if stated.models or stated.tables else today.settings
+    then = Project(replace(plan.scope, folder=folder), PRESETS, root, stated)
+    cases = {}
+    for key, case in plan.cases.items():
+        if model := (PRESETS | then.models).get(key.model):
+            source = then.features.get(key.feature, case.source)
+            if isinstance(source, Table) and source.make and key.feature in then.tables:
+                source = replace(source, make=then.tables[key.feature].make or source.make)
+            cases[key] = replace(
+                case, source=source, model=replace(model, metric=case.model.metric)
+            )
+
+    now, present = revision.pins(today.root) | revision.pins(top), installed()
+    differing = {
+        name: version
+        for name, version in (revision.pins(tree) | revision.pins(root)).items()
+        if now.get(name) != version
+        and name != "featbench"
+        # A lock also lists what is for other platforms, or for extras that are not installed.
+        and (name not in now or package_name(name) in present)
+    }
+    inside = [
+        Path(p) for p in plan.stack.path() if "-packages" not in p and Path(p).is_relative_to(top)
+    ]
+    first = *then.import_path, *map(moved, inside), *shelf.exactly(differing)
+    return replace(plan, cases=cases, stack=Stack(folder, first, leave_no_trace=True))
+
+
+def of_models(
+    old: Any,
+    new: Any,
+    X: Any,
+    y: Any,
+    cv: Any,
+    groups: Any,
+    scoring: Any,
+    criteria: Criteria,
+    workers: Workers,
+) -> Verdicts:
+    fitted = {own.is_fitted(model) for model in (old, new)}
+    prefit = (isinstance(cv, str) and cv == "prefit") or (
+        cv is None and groups is None and True in fitted
+    )
+    if prefit and len(fitted) > 1:
+        raise BadInput("only one of the models is fitted; pass cv= to fit copies of both")
+    rows = tables.given("compare", X, y, None if prefit else cv, groups)
+    if cv is None and groups is None and not prefit and (dates := tables.date_columns(rows.X)):
+        raise BadInput(
+            f"the table has dates in {dates[0]}, and shuffling them could leak the future; "
+            'pass cv=TimeSeriesSplit(), groups=, or cv="shuffle"'
+        )
+    token, name, binner = uuid.uuid4().hex, own.name_of(new), Binner()
+    models = [
+        saved.from_object(name, given, metric=scoring)
+        if prefit
+        else own.from_objects({name: given}, metric=scoring)[0]
+        for given in (old, new)
+    ]
+    cases = [Case("gate", "table", Given(token), model, time_one_row=True) for model in models]
+    first, second = (Plan(Scope(), {case.key: case}, criteria=criteria) for case in cases)
+    with Runner(workers, shared={token: rows}) as runner:
+        before = Fitting(first, runner, binner).on_every_seed()
+        if failed := next((result for result in before if not result.measured), None):
+            raise BadInput(f"the old model has no score to compare with: {failed.message}")
+        return check(
+            replace(second, stored=by_case(before), trusts_one_seed=False), runner, binner=binner
+        )

@@ -1,0 +1,1 @@
+"""The first job: hold the paper's grid to its bands."""

@@ -1,0 +1,1 @@
+"""The paired comparison that the gate, `gain` and the search share."""
