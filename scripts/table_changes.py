@@ -61,7 +61,7 @@ forest = partial(RandomForestRegressor, 40, max_features=0.5)
 voters = partial(RandomForestClassifier, 60, min_samples_leaf=3)
 logistic, network = (
     partial(LogisticRegression, max_iter=500),
-    partial(MLPClassifier, (20,), max_iter=40),
+    partial(MLPClassifier, (20,), max_iter=15, learning_rate_init=0.01),
 )
 
 CHANGES: list[tuple[str, str, Make, Make]] = [
@@ -91,7 +91,7 @@ CHANGES: list[tuple[str, str, Make, Make]] = [
     (
         "bikes",
         "a timestamp added, in time order",
-        after(lambda X: X.drop(columns="time"), boost),
+        after(lambda X: X.drop(columns=["day", "time"]), boost),
         boost,
     ),
     ("college", "learning rate 0.15 → 0.6", boost, partial(boost, learning_rate=0.6)),
@@ -136,7 +136,7 @@ def judged(folder: Path, name: str, label: str, old: Make, new: Make) -> str:
 
     folds = partial(model_selection.KFold, shuffle=True)
     before, then = np.mean(
-        [losses(s, forward or folds(random_state=s)) for s in range(100, 120, 2)], 0
+        [losses(s, forward or folds(random_state=s)) for s in range(100, 112, 2)], 0
     )
     gate = threshold = 0
     for run in range(RUNS):

@@ -7,8 +7,14 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
-from featbench.store.results import Result
+import featbench
+from featbench.core.result import Result
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.register_profile("thorough", max_examples=5_000, deadline=None)
+settings.load_profile("repeatable")
 
 # A shell's background job ignores SIGINT, and the processes that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -54,6 +60,18 @@ class Project:
         self.write("acme.py", ACME + textwrap.dedent(source))
         lines = [f'"{name}" = "acme:{target}"' for name, target in models.items()]
         self.write("pyproject.toml", "\n".join(["[tool.featbench.models]", *lines]))
+
+    def settings(self, text):
+        self.write("pyproject.toml", "[tool.featbench]\n" + textwrap.dedent(text))
+
+    def record(self, **options):
+        return featbench.record("base.json", folder=self.path, **options)
+
+    def check(self, **options):
+        return featbench.check("base.json", folder=self.path, **options)
+
+    def text(self, name):
+        return (self.path / name).read_text(encoding="utf-8")
 
     def start(self, module, *arguments, **environment):
         return subprocess.Popen(

@@ -4,22 +4,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestRegressor, StackingRegressor, VotingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 import featbench
+from featbench.core.case import REPEAT, RESEED, Case
+from featbench.core.measure import attempt
+from featbench.core.model import Model
+from featbench.core.parameters import parameters
+from featbench.core.split import Split
+from featbench.data.checks import checked_table
+from featbench.data.conditions import CONDITIONS, GATE_CONDITIONS
+from featbench.data.formulas import Formula
+from featbench.data.samples import SAMPLES
 from featbench.generators import FEATURES, Feature, uniform
-from featbench.measure import describe
-from featbench.measure.case import Case
-from featbench.measure.conditions import CONDITIONS, GATE_CONDITIONS, NOT_FOR_TABLES
-from featbench.measure.evaluation import attempt
-from featbench.measure.sources import Formula
-from featbench.measure.split import Split, checked_table
 from featbench.models import own
-from featbench.models.model import Model
 from featbench.models.paper import PAPER_MODELS
 from featbench.models.presets import PRESETS
 
@@ -37,9 +41,10 @@ class Predicts:
         return self.function(X)
 
 
-def case(model, feature="distance", rows=200, seed=0, **more):
+def case(model, feature="distance", rows=200, seed=0, condition="clean", **more):
     model = model if isinstance(model, Model) else own.from_objects({"mine": model})[0]
-    return Case("gate", feature, Formula(feature), model, rows, seed, test_rows=300, **more)
+    source = SAMPLES.get(feature) or Formula(feature)
+    return Case("gate", feature, source, model, rows, seed, CONDITIONS[condition], 300, **more)
 
 
 def test_nrmsd_is_rmse_over_the_standard_deviation():
@@ -71,12 +76,15 @@ def test_bad_predictions_break_the_case(function, cause):
 
 
 def test_evaluate_leaves_the_estimator_and_global_streams_alone():
+    random.seed(123)
+    np.random.seed(123)
     forest, state = RandomForestRegressor(3), random.getstate()
     first, second = (featbench.evaluate(forest, "ratio", rows=100).nrmsd for _ in range(2))
     assert first == second
     assert forest.random_state is None
     assert not hasattr(forest, "estimators_")
     assert random.getstate() == state
+    assert np.random.random() == np.random.RandomState(123).random()
 
 
 def test_evaluate_takes_a_users_feature():
@@ -116,21 +124,22 @@ def test_repeats_keep_the_best_and_spare_deterministic_models(name, fits):
     assert best.score == attempt(case(model)).nrmsd
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", sorted(PRESETS.keys() - {"xgboost_categories"}))
 def test_each_preset_repeats_and_reports_what_it_ran(name):
-    found = attempt(case(PRESETS[name], probe="repeat"))
+    data = (*PRESETS[name].tables, "distance")[0]
+    found = attempt(case(PRESETS[name], data, probe=REPEAT))
     assert found.status == "measured", found.message
     assert found.parameters
     assert len(found.versions) > 2
     if PRESETS[name].samples:
-        assert attempt(case(PRESETS[name], probe="reseed")).status == "measured"
+        assert attempt(case(PRESETS[name], data, probe=RESEED)).status == "measured"
 
 
 def test_probes_catch_a_model_that_ignores_its_seed_and_one_that_never_repeats():
     stuck = replace(PRESETS["forest"], build=lambda seed: RandomForestRegressor(3, random_state=1))
-    assert attempt(case(stuck, probe="reseed")).message == "two seeds give the same model"
+    assert attempt(case(stuck, probe=RESEED)).message == "two seeds give the same model"
     wild = Predicts(lambda X: np.random.default_rng().random(len(X)))
-    assert attempt(case(wild, probe="repeat")).status == "broken"
+    assert attempt(case(wild, probe=REPEAT)).status == "broken"
 
 
 def test_a_keras_factory_is_seeded_without_taking_a_seed():
@@ -141,7 +150,7 @@ def test_a_keras_factory_is_seeded_without_taking_a_seed():
         network.compile("adam", "mse")
         return network
 
-    assert attempt(case(factory, probe="repeat")).status == "measured"
+    assert attempt(case(factory, probe=REPEAT)).status == "measured"
 
 
 @pytest.mark.parametrize("condition", [name for name in CONDITIONS if name != "clean"])
@@ -153,20 +162,20 @@ def test_each_condition_is_seeded_and_changes_the_data(condition):
 
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_no_condition_learns_from_test_rows(condition):
-    data = Formula("distance").split(100, 100, 0)
+    data = Formula("distance").split(case(Ridge()))
     other = replace(data, X_test=data.X_test * 7, y_test=data.y_test * 7)
-    one, two = (CONDITIONS[condition](d, np.random.default_rng(0)) for d in (data, other))
+    one, two = (CONDITIONS[condition].apply(d, np.random.default_rng(0)) for d in (data, other))
     np.testing.assert_array_equal(one.X, two.X)
     np.testing.assert_array_equal(one.y, two.y)
 
 
-@pytest.mark.parametrize("condition", [c for c in GATE_CONDITIONS if c not in NOT_FOR_TABLES])
+@pytest.mark.parametrize("condition", [c for c in GATE_CONDITIONS if CONDITIONS[c].suits_tables])
 def test_a_table_keeps_its_column_names_and_types(condition):
     X = pd.DataFrame(
         {"town": ["a", "b"] * 15, "rooms": range(30), "area": np.arange(30, dtype="f")}
     )
     y = np.arange(30.0)
-    changed = CONDITIONS[condition](Split(X, y, X, y), np.random.default_rng(0))
+    changed = CONDITIONS[condition].apply(Split(X, y, X, y), np.random.default_rng(0))
     assert changed.X.dtypes.equals(X.dtypes)
     assert X.area.tolist() == list(range(30))
 
@@ -185,30 +194,83 @@ def test_nan_predictions_on_data_with_gaps_of_its_own_are_broken():
     echo = case(Predicts(lambda X: X.sum(axis=1)))
     source = Formula(Feature("x1", gappy, lambda x1, x2: x1))
     assert attempt(replace(echo, source=source)).status == "broken"
-    assert attempt(replace(echo, condition="missing")).status == "unsupported"
+    assert attempt(replace(echo, condition=CONDITIONS["missing"])).status == "unsupported"
 
 
 def test_weights_reach_a_pipelines_last_step():
-    pipeline = make_pipeline(StandardScaler(), Ridge())
-    assert attempt(case(pipeline, condition="weights")).nrmsd != attempt(case(pipeline)).nrmsd
+    seen = []
+
+    class Weighed(Ridge):
+        def fit(self, X, y, sample_weight=None):
+            seen.append(sample_weight)
+            return super().fit(X, y)
+
+    attempt(case(make_pipeline(StandardScaler(), Weighed()), condition="weights"))
+    assert set(seen[0]) == {0, 0.01, 0.1, 1, 10}
 
 
-def test_parameters_are_stable_text_without_credentials():
+@pytest.mark.parametrize(
+    "model",
+    [
+        VotingRegressor([("a", Ridge()), ("b", LinearRegression())]),
+        GridSearchCV(Ridge(), {"alpha": [1, 2]}),
+        TransformedTargetRegressor(Ridge()),
+        StackingRegressor([("a", Ridge())]),
+    ],
+    ids=own.name_of,
+)
+def test_wrappers_take_weights(model):
+    assert attempt(case(model, condition="weights")).status == "measured"
+
+
+def test_rounding_is_not_a_change():
+    def jittery(size):
+        return Predicts(lambda X: X[:, 0] * (1 + size * np.random.default_rng().random(len(X))))
+
+    assert attempt(case(jittery(1e-15), probe=REPEAT)).status == "measured"
+    assert attempt(case(jittery(1e-3), probe=REPEAT)).status == "broken"
+    assert attempt(case(RandomForestRegressor(20, n_jobs=2), probe=REPEAT)).status == "measured"
+
+
+def test_a_shared_estimator_gets_each_fits_seed():
+    shared = RandomForestRegressor(3)
+    assert attempt(case(lambda: shared, probe=RESEED)).status == "measured"
+    assert shared.random_state is None
+
+
+def test_a_users_keras_policy_holds():
+    import keras
+
+    keras.mixed_precision.set_global_policy("mixed_bfloat16")
+    try:
+        featbench.evaluate(Ridge(), "ratio", rows=50)
+        assert keras.mixed_precision.global_policy().name == "mixed_bfloat16"
+    finally:
+        keras.mixed_precision.set_global_policy("float32")
+
+
+def test_missing_text_is_the_same_data_however_pandas_spells_it():
+    def digest(gap, expected=""):
+        X = pd.DataFrame({"town": pd.Series(["a", gap], dtype=object)})
+        return Split(X, np.arange(2), X, np.arange(2)).digest(expected)
+
+    assert digest(None) == digest(np.nan) == digest(pd.NA) != digest("b")
+
+
+def test_only_parameters_known_to_be_safe_are_shown():
     model = Predicts(np.mean)
-    model.api_key, model.options = "hunter2", {"password": "hunter2", "depth": object()}
-    assert describe.parameters(model, 0) == {
-        "class": "Predicts",
-        "api_key": "(hidden)",
-        "function": "mean",
-        "options": "[depth: object]",
-    }
+    model.url, model.openai_key = "postgres://me:hunter2@db/x", "hunter2"
+    model.headers, model.depth = {"X-Custom": "hunter2"}, 3
+    shown = parameters(model, 0)
+    assert "hunter2" not in str(shown)
+    assert (shown["depth"], shown["function"]) == ("3", "mean")
+    assert parameters(Ridge(solver="svd"), 0)["solver"] == "svd"
 
 
 @pytest.mark.parametrize(
     ("y", "cause"),
     [
         (np.ones(30), "constant"),
-        (["a"] * 30, "not numeric"),
         (np.r_[np.nan, np.arange(29)], "missing or infinite in 1 rows"),
         (np.arange(29), "shape"),
     ],

@@ -6,16 +6,17 @@ from statistics import fmean, median
 import pytest
 from featbench.benchmarks import test_findings as findings
 
+from featbench.core.result import by_case
 from featbench.generators import FEATURES
-from featbench.judge import band_rule
 from featbench.models.paper import PAPER_MODELS
-from featbench.paths import EXPECTATIONS
+from featbench.paper import band_rule
+from featbench.paper.paths import EXPECTATIONS
 from featbench.store import bands, files, results
 
 BANDS = bands.read(EXPECTATIONS, FEATURES, PAPER_MODELS).bands
 PAPER = {cell: band.paper for cell, band in BANDS.items() if band.paper}
 RUN = results.read(EXPECTATIONS.with_suffix(".scores.json"))
-SCORES = {key[1:3]: [r.score for r in rows] for key, rows in results.by_case(RUN.cases).items()}
+SCORES = {key[1:3]: [r.score for r in rows] for key, rows in by_case(RUN.cases).items()}
 
 
 def test_every_band_is_what_the_rule_gives():

@@ -8,6 +8,13 @@ import time
 import psutil
 import pytest
 
+from featbench.core.errors import Unavailable
+from featbench.core.provenance import installed
+from featbench.paper.grid import paper_cases
+from featbench.run.cluster import Cluster
+from featbench.run.crew import Orders
+from featbench.run.stack import Stack
+
 ONE_CASE = "-k", "logarithm and clean and not (linear or svr or forest or gbm or xgboost or keras)"
 
 FAULTY = """
@@ -64,13 +71,37 @@ def test_each_fault_costs_only_its_own_case(project):
     }
     project.add_models(FAULTY, **{name: name for name in [*causes, "Line"]})
     limits = "--featbench-timeout=5", "--featbench-memory=1", "--featbench-jobs=2"
-    output = project.featbench("record", "base.json", *ONE_CASE, *limits)
-    cases = {case["model"]: case for case in project.json("base.json")["cases"]}
+    output = project.featbench("record", "base.json", *ONE_CASE, *limits, "--json=run", exits=1)
+    assert {case["model"] for case in project.json("base.json")["cases"]} == {"Line"}
+    cases = {case["model"]: case for case in project.json("run")["cases"]}
     assert cases["Line"]["status"] == "measured"
     for model, cause in causes.items():
         assert cause in cases[model]["message"]
     assert 'acme.py", line' in output
     assert len(output) < 20_000
+
+
+def test_a_model_that_hangs_is_given_up_after_a_few_cases(project):
+    project.add_models(FAULTY, hang="Hang")
+    outcome = project.record(models="hang", timeout=0.3, jobs=1)
+    messages = [result.message for result in outcome.run.cases]
+    assert (outcome.exit, sum("timed out" in message for message in messages)) == (1, 3)
+    assert len(messages) > 30
+
+
+def test_a_models_children_are_weighed_and_cleaned_up(project):
+    source = """
+        import subprocess, sys
+        HOG = "import os, time; open(f'child-{os.getpid()}', 'w'); x = b'x' * 2**30; time.sleep(99)"
+        class Parent(Line):
+            def fit(self, X, y): subprocess.run([sys.executable, "-c", HOG])
+    """
+    project.add_models(source, parent="Parent")
+    outcome = project.record(models="parent", k="logarithm and clean", memory=0.8)
+    assert "ran out of memory" in outcome.run.cases[0].message
+    (child,) = project.path.glob("child-*")
+    pid = int(child.name.partition("-")[2])
+    eventually(lambda: not psutil.pid_exists(pid) or is_gone(psutil.Process(pid)))
 
 
 def test_a_model_that_leaks_is_not_blamed_for_earlier_fits(project):
@@ -120,7 +151,7 @@ def cluster(project):
         project.start("dask", "scheduler", *loopback, "--port=0", "--scheduler-file", file)
     ]
 
-    class Cluster:
+    class Processes:
         @property
         def option(self):
             text = eventually(
@@ -138,7 +169,7 @@ def cluster(project):
             assert any("Registered to" in line for line in worker.stdout)
             return psutil.Process(worker.pid)
 
-    yield Cluster()
+    yield Processes()
     for process in processes:
         with process:
             if process.poll() is None:
@@ -151,7 +182,7 @@ def kill_tree(process):
             member.kill()
 
 
-def test_a_cluster_gives_local_scores_survives_a_kill_and_refuses_mixed_versions(project, cluster):
+def test_a_cluster_gives_local_scores_survives_a_kill_and_tests_the_clients_code(project, cluster):
     source = """
         import time
         class Gated(Line):
@@ -185,15 +216,29 @@ def test_a_cluster_gives_local_scores_survives_a_kill_and_refuses_mixed_versions
         "study", "-k", "stddev and line and not maximum", cluster.option, "--featbench-rows=60"
     )
 
-    project.write("other/xgboost-0.1.dist-info/METADATA", "Name: xgboost\nVersion: 0.1\n")
-    cluster.add_worker("other")
-    assert "Dask workers differ" in project.featbench(
-        "check", "local.json", cluster.option, exits=2
-    )
+    # Now only the client has the change, as if the workers were on other machines.
+    project.write("client/pyproject.toml", 'tool.featbench.models.line = "stale:Line"')
+    project.write("client/stale.py", project.text("acme.py"))
+    client = type(project)(project.path / "client")
+    client.featbench("record", "base.json", "--model=line", "-k", "distance and clean")
+    client.write("stale.py", project.text("acme.py").replace("(1 - self.shrink)", "90"))
+    assert "stale.py changed" in client.featbench("check", "base.json", cluster.option, exits=1)
+
+
+def test_a_worker_with_other_versions_or_code_than_the_clients_is_refused(tmp_path, result):
+    cluster = Cluster.__new__(Cluster)
+    cluster._installed, cluster._orders = installed(), Orders(Stack(first=(tmp_path,)), 1, 1, b"")
+    (tmp_path / "acme.py").write_text("today's")
+    for theirs, cause in [
+        ({"versions": {"scikit-learn": "0.1"}}, "has scikit-learn 0.1, but this client has"),
+        ({"files": {"acme.py": "older"}}, "another acme.py"),
+    ]:
+        with pytest.raises(Unavailable, match=cause):
+            cluster._require_clients_stack(paper_cases()[0], result(**theirs))
 
 
 def test_an_unreachable_scheduler_is_an_error(project):
     with socket.socket() as reserved:  # ours, and not listening
         reserved.bind(("127.0.0.1", 0))
         option = f"--featbench-scheduler=127.0.0.1:{reserved.getsockname()[1]}"
-        assert "cannot reach a Dask scheduler" in project.featbench("run", option, exits=2)
+        assert "cannot reach a Dask scheduler" in project.featbench("run", option, exits=125)

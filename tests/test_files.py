@@ -11,12 +11,12 @@ import tomlkit
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from featbench import BadInput
-from featbench.judge.comparison import compare
-from featbench.report import page
+from featbench import BadInput, page
+from featbench.gate.comparison import compare
 from featbench.report.document import as_text
 from featbench.store import bands, baseline, files, results
 from featbench.store import settings as user_settings
+from featbench.store.results import Run
 
 BANDS = """format = 1
 [protocol]
@@ -83,14 +83,14 @@ def test_any_edit_of_toml_gives_a_value_or_a_clear_error(tmp_path, text, read, d
 def test_any_edit_of_results_can_be_reported_or_gives_a_clear_error(tmp_path, result, data):
     path = tmp_path / "run.json"
     rows = [result(seed=seed, versions={"numpy": "2"}, band=(0, 1), paper=1) for seed in range(3)]
-    results.write(path, rows)
+    results.write(path, Run(rows))
     document = json.loads(path.read_text())
     mutate(document, data)
     path.write_text(json.dumps(document))
     with suppress(BadInput):
         run = results.read(path)
         assert compare(rows, run.cases).changes
-        assert as_text(page.report([("run", run)], charts=False))
+        assert as_text(page.report([("run", run)]))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_bad_band_is_one_line_naming_file_and_key(tmp_path, old, new, message)
 
 
 def test_files_as_people_save_them_read_the_same(tmp_path, result):
-    results.write(tmp_path / "clean", [result(model="größe")])
+    results.write(tmp_path / "clean", Run([result(model="größe")]))
     stored = (tmp_path / "clean").read_text(encoding="utf-8")
     for text, read in zip([BANDS, SETTINGS, stored], READERS, strict=True):
         (tmp_path / "clean").write_text(text, encoding="utf-8")
@@ -134,41 +134,56 @@ def test_updating_bands_keeps_comments_and_other_cells(tmp_path):
 
 def test_results_round_trip_in_a_stable_order(tmp_path, result):
     rows = [result(seed=seed, parameters={"depth": "3"}, runs=(0.2, 0.1)) for seed in range(3)]
-    results.write(tmp_path / "a", rows)
-    results.write(tmp_path / "b", rows[::-1])
+    results.write(tmp_path / "a", Run(rows))
+    results.write(tmp_path / "b", Run(rows[::-1]))
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert results.read(tmp_path / "a").cases == rows
 
 
-def test_a_format_1_baseline_still_opens_whole():
-    stored = baseline.read(Path(__file__).with_name("baseline_format_1.json"), "gate")
-    assert {result.status for result in stored} == {"measured", "unsupported"}
-    assert all(result.versions["scikit-learn"] and result.parameters for result in stored)
+@pytest.mark.parametrize(
+    ("text", "read", "message"),
+    [
+        ('{\n<<<<<<< HEAD\n"format": 2}', results.read, "merge conflict at line 2"),
+        ("[tool.FeatBench]", user_settings.read, r"should be spelt \[tool.featbench]"),
+        ("tool.featbench.models.a.mak = 'a:b'", user_settings.read, "models.a: .* mean 'make'"),
+        ("tool.featbench.tables.a.file = 'a'", user_settings.read, "tables.a: .* needs target"),
+    ],
+)
+def test_a_slip_in_a_file_is_named(tmp_path, text, read, message):
+    (tmp_path / "file").write_text(text)
+    with pytest.raises(BadInput, match=message):
+        read(tmp_path / "file")
 
 
 WRITER = """
 import sys
 from pathlib import Path
 from featbench.store import baseline
-from featbench.store.results import Result
+from featbench.core.result import Result
 def row(name):
     return Result(suite="gate", feature=name, model=sys.argv[2], condition="clean", rows=2000,
                   seed=0, status="measured", nrmsd=0.1, fit_seconds=1)
 """
 
 
-def test_two_processes_updating_one_baseline_lose_nothing(tmp_path):
+def test_four_processes_updating_one_baseline_lose_nothing(tmp_path):
     script = WRITER + "for n in range(30): baseline.update(Path(sys.argv[1]), [row(str(n))])"
     path = tmp_path / "baseline.json"
-    writers = [subprocess.Popen([sys.executable, "-c", script, path, name]) for name in "ab"]
-    assert [writer.wait() for writer in writers] == [0, 0]
-    assert len(results.read(path).cases) == 60
+    writers = [subprocess.Popen([sys.executable, "-c", script, path, name]) for name in "abcd"]
+    assert [writer.wait() for writer in writers] == [0] * 4
+    assert len(results.read(path).cases) == 120
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_first_record_on_other_seeds_is_refused_under_the_lock(tmp_path, result):
+    baseline.update(tmp_path / "b", [result(seed=seed) for seed in range(3)])
+    with pytest.raises(BadInput, match="was made on seeds 0 to 2"):
+        baseline.update(tmp_path / "b", [result(model="x", seed=seed) for seed in range(5, 8)])
 
 
 def test_a_write_that_runs_out_of_room_loses_nothing(tmp_path, result):
     path = tmp_path / "baseline.json"
-    results.write(path, [result()])
+    results.write(path, Run([result()]))
     before = path.read_bytes()
     script = WRITER + (
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"

@@ -2,12 +2,17 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.sparse import csr_array
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.tree import DecisionTreeRegressor
 
 import featbench
 
@@ -38,17 +43,104 @@ def test_the_change_is_scikit_learns_with_an_interval_widened_for_overlap():
         scoring = "neg_root_mean_squared_error"
         return -cross_val_score(LinearRegression(), table, Y, cv=KFold(5), scoring=scoring)
 
-    without, change = errors(X), errors(X.assign(**RATIO)) - errors(X)
+    without, change = errors(X), np.log(errors(X.assign(**RATIO)) / errors(X))
     margin = 2.7764 * np.sqrt(change.var(ddof=1) * (1 / 5 + 1 / 4))
     row = featbench.gain(LinearRegression(), X, Y, RATIO, cv=KFold(5), jobs=0).rows[0]
-    expected = without.mean(), change.mean(), change.mean() + margin
-    assert (row.rmse, row.change * row.rmse, row.high * row.rmse) == pytest.approx(expected, 1e-4)
+    expected = without.mean(), np.expm1(change.mean()), np.expm1(change.mean() + margin)
+    assert (row.rmse, row.change, row.high) == pytest.approx(expected, 1e-4)
 
 
-def test_at_most_one_in_twenty_noise_candidates_is_recommended():
-    candidates = {f"noise {k}": noise(k) for k in range(40)}
-    gains = featbench.gain(LinearRegression(), X, Y, candidates, cv=5, jobs=0)
-    assert sum(row.verdict == "build it" for row in gains) <= 2
+def test_the_error_rate_holds_for_the_whole_call():
+    """Each candidate's folds show a gain that would count if it were the only one."""
+
+    def verdict(others):
+        candidates = {"slight": "sqrt(b)"} | {f"noise {k}": noise(k) for k in range(others)}
+        target = X.a + 0.25 * np.log(X.b) + np.random.default_rng(1).normal(0, 0.04, 300)
+        row = featbench.gain(LinearRegression(), X, target, candidates, cv=5, jobs=0).rows[0]
+        return row.verdict, row.high < 0
+
+    assert (verdict(0), verdict(60)) == (("build it", True), ("inconclusive", True))
+
+
+def test_no_gain_too_noisy_and_unseen_are_three_verdicts():
+    blind = make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), LinearRegression())
+    models = {"blind": blind, "tree": DecisionTreeRegressor(max_depth=3)}
+    gains = featbench.gain(models, X, Y, ["a * 0 + b * 2"], jobs=0)
+    assert [row.verdict for row in gains][::2] == ["not seen", "no gain"]
+    few = featbench.gain(KNeighborsRegressor(), X[:30], Y[:30], ["a * b"], cv=3, jobs=0)
+    assert few.rows[0].verdict == "inconclusive"
+
+
+def test_counts_and_ranks_are_on_one_scale_in_training_and_test_rows():
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet(np.ones(100))
+    table = pd.DataFrame({"shop": rng.choice(100, 2_000, p=shares), "a": rng.random(2_000)})
+    candidates = {
+        "count": lambda d: d.groupby("shop").a.transform("size"),
+        "rank": lambda d: d.a.rank(),
+    }
+    target = np.log(candidates["count"](table)) + table.a + rng.normal(0, 0.2, 2_000)
+    count, rank, _ = featbench.gain(
+        DecisionTreeRegressor(max_depth=6), table, target, candidates, cv=5, jobs=0
+    )
+    assert (count.verdict, count.change < -0.3) == ("build it", True)
+    assert abs(rank.change) < 0.02
+
+
+def test_a_candidate_that_reads_the_target_is_caught():
+    table = X.assign(postcode=np.arange(300) % 60)
+    target = pd.Series(np.random.default_rng(1).normal(size=300), X.index)
+    means = target.groupby(table.postcode).mean()
+    candidates = {
+        "matches the target's group means": lambda d: d.postcode.map(means) * 0.8 + 1,
+        "follows the row index": lambda d: (target + X.a)[d.index],
+    }
+    for row in featbench.gain(LinearRegression(), table, target, candidates, jobs=0):
+        assert row.note.startswith(row.candidate)
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [
+        "a / b",
+        "`a` ÷ b^1 + 0",
+        lambda d: (d.a / d.b).mask(d.b == X.b.min(), np.inf),
+        lambda d: (np.sin(3 * d.b), np.cos(3 * d.b)),
+        lambda d: pd.cut(d.b, 8),
+        lambda d: np.where(d.b < 0.2, "small", "large"),
+        PolynomialFeatures(3),
+    ],
+)
+def test_every_form_of_candidate_works(candidate):
+    gains = featbench.gain(LinearRegression(), X, Y, {"c": candidate}, cv=10, jobs=0)
+    assert gains.rows[0].verdict == "build it", gains
+
+
+def test_polars_classes_and_scoring_work():
+    table, labels = (
+        pl.DataFrame(X.to_dict("list")),
+        np.where((X.b - 0.55).abs() > 0.2, "far", "near"),
+    )
+    candidates = {"bend": lambda d: (d["b"] - 0.55).abs() * 10}
+    for scoring, metric in ((None, "log_loss"), ("roc_auc", "roc_auc")):
+        row = featbench.gain(
+            LogisticRegression(), table, labels, candidates, scoring=scoring, jobs=0
+        ).rows[0]
+        assert (row.verdict, row.metric) == ("build it", metric)
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("__import__('os').getcwd()", "cannot read"),
+        ("a / c", "no column named 'c'"),
+        ("a +", "cannot read"),
+        ("open(a)", "no function named"),
+    ],
+)
+def test_a_formula_is_parsed_and_never_run(formula, cause):
+    with pytest.raises(featbench.BadInput, match=cause):
+        featbench.gain(LinearRegression(), X, Y, [formula])
 
 
 def test_arrays_and_other_splitters_work():
@@ -74,10 +166,10 @@ def test_neither_groups_nor_column_statistics_cross_folds():
     table = X.assign(group=np.arange(300) // 10)
     centred = {"centred": lambda d: d.a - d.a.mean()}
     gains = featbench.gain(Spy(), table, Y, centred, groups=table.group, jobs=0)
-    assert len(Spy.seen) == 10
+    assert len(Spy.seen) >= 10
     assert all(set(train.group).isdisjoint(test.group) for train, test in Spy.seen)
     assert max(abs(train.centred.mean()) for train, _ in Spy.seen if "centred" in train) < 1e-12
-    assert "does the model see the new column" in gains.rows[0].note
+    assert gains.rows[0].verdict == "not seen"
 
 
 @pytest.mark.filterwarnings("ignore:The groups parameter")
@@ -97,7 +189,7 @@ def test_misuse_is_named():
 
 def test_faulty_candidates_are_explained_and_the_others_still_judged():
     faulty = {
-        "divides by zero": lambda d: d.a / (d.b > 0.2),
+        "divides by zero": lambda d: d.a / (d.b > 0.5),
         "divides zero by zero": lambda d: (d.a * 0) / 0,
         "raises AttributeError": lambda d: d.typo,
         "copies the target": lambda d: np.exp(Y[d.index]),

@@ -1,9 +1,7 @@
-"""record, check, accept, compare and scan, as real processes in a user's folder."""
+"""record, check, accept and compare, as real processes in a user's folder."""
 
-import json
 import re
 import shlex
-import zipfile
 
 import pytest
 
@@ -27,7 +25,7 @@ def test_an_unchanged_stack_is_identical_after_one_seed(recorded):
 
 def test_a_regression_fails_until_it_is_accepted_case_by_case(recorded):
     output = recorded.featbench("check", "base.json", "--markdown=out.md", exits=1, KNOB="0.5")
-    assert "shrink: 0.0 → 0.5 in line" in output
+    assert "shrink: 0.0 → 0.5" in output
     assert "Regression" in (recorded.path / "out.md").read_text(encoding="utf-8")
     before = recorded.json("base.json")["cases"]
     assert "needs a reason" in recorded.featbench("accept", "base.json", exits=2)
@@ -41,7 +39,7 @@ def test_a_regression_fails_until_it_is_accepted_case_by_case(recorded):
     assert {c.get("accepted") for c in after if c["feature"] == "distance"} == {"on purpose"}
     recorded.featbench("check", "base.json", "-k", "distance", KNOB="0.5")
     output = recorded.featbench("check", "base.json", "-k", "logarithm", exits=1, KNOB="0.5")
-    assert "featbench accept base.json --featbench-model line -k logarithm --reason" in output
+    assert "featbench accept base.json --model=line -k logarithm --reason" in output
     recorded.featbench("record", "base.json", *SMALL, KNOB="0.5")
     reasons = {(c["feature"], c.get("accepted")) for c in recorded.json("base.json")["cases"]}
     assert reasons == {("distance", "on purpose"), ("logarithm", None)}
@@ -86,13 +84,12 @@ def test_what_was_not_measured_never_passes(recorded):
 def test_a_bad_baseline_is_named_and_left_untouched(recorded):
     path = recorded.path / "base.json"
     good = path.read_text()
-    digest = json.loads(good)["cases"][0]["data"]
     for text, command, cause in [
         (good[:-200], ["check"], "is cut short"),
         (good[:-200], ["record"], "is cut short"),
-        (good.replace('"format": 1', '"format": 2'), ["record"], "newer than 1"),
+        (good.replace('"format": 2', '"format": 3'), ["record"], "newer than 2"),
         (good.replace('"gate"', '"paper"'), ["check"], "holds paper results"),
-        (good.replace(digest, "0"), ["check"], "other data"),
+        (good, ["check", "--seeds=2"], "--seeds is 2, should be from 3"),
         (good, ["check", "--rows=300"], "200 training rows, not 300"),
         (good, ["check", "--featbench-seed=3"], "made on seeds 0 to 7"),
         (good, ["check", "--json=base.json"], "already used"),
@@ -100,13 +97,13 @@ def test_a_bad_baseline_is_named_and_left_untouched(recorded):
         path.write_text(text)
         assert cause in recorded.featbench(*command, "base.json", exits=2)
         assert path.read_text() == text
-    assert "No such file" in recorded.featbench("check", "absent.json", exits=2)
+    assert "no such file" in recorded.featbench("check", "absent.json", exits=2)
 
 
 def test_no_other_output_takes_a_baselines_place(recorded):
     before = (recorded.path / "base.json").read_text()
     recorded.write("new.json", before)
-    for command in ("report new.json --html", "check new.json --markdown", "generate ratio -o"):
+    for command in ("report new.json --html", "check new.json --json", "generate ratio -o"):
         output = recorded.featbench(*command.split(), "base.json", exits=2)
         assert "holds featbench results" in output
     assert (recorded.path / "base.json").read_text() == before
@@ -124,14 +121,31 @@ RARE_ROW = """
 """
 
 
+def test_pytests_variables_have_no_say(recorded):
+    for options in ("--co", "-k nothing", "--cov"):
+        recorded.featbench("check", "base.json", "-x", exits=1, KNOB="0.5", PYTEST_ADDOPTS=options)
+
+
+def test_a_refusal_is_the_summary_and_a_jobs_summary_is_added_to(recorded):
+    recorded.featbench("check", "base.json", "--markdown=sum.md")
+    recorded.featbench("check", "base.json", "--markdown=sum.md", "--rows=30", exits=2)
+    assert recorded.text("sum.md").startswith("## Could not run")
+    steps = recorded.write("steps.md", "earlier\n")
+    recorded.featbench("check", "base.json", f"--markdown={steps}", GITHUB_STEP_SUMMARY=str(steps))
+    assert recorded.text("steps.md").startswith("earlier\n## No regression")
+
+
 def test_a_table_is_checked_past_its_first_seed_and_can_be_renewed(project):
     project.add_models(RARE_ROW, line="Picky")
     table = "--table=homes=acme:homes"
-    project.featbench("record", "base.json", table, "-k", "line and homes and not linear")
+    project.featbench("record", "base.json", table, "--model=line", "--table=homes", "--rows=200")
     assert "a rare row" in project.featbench("check", "base.json", table, exits=1, PICKY="1")
-    output = project.featbench("check", "base.json", table, exits=2, POWER="3")
+    output = project.featbench("check", "base.json", table, exits=125, POWER="3")
     keys = project.scores("base.json").keys()
-    project.featbench(*shlex.split(re.search("run: featbench (.*)", output)[1]), POWER="3")
+    output = project.featbench(
+        *shlex.split(re.search("featbench (accept .*)", output)[1]), POWER="3"
+    )
+    assert re.search(r"homes-line-clean +NRMSD 0.2\d+ +NRMSD 0.[34]\d+ +\+", output)
     assert project.scores("base.json").keys() == keys
     project.featbench("check", "base.json", table, POWER="3")
 
@@ -155,14 +169,16 @@ def test_generate_takes_a_users_feature(project):
     [
         ("--model=mine=acme:Nothing", "there is no 'Nothing' in acme"),
         ("--model=mine=nowhere.models:make", "there is no module 'nowhere'"),
-        ("--model=mine=sklearn.svm:SVC", "is a classifier"),
+        ("--model=mine=sklearn.svm:SVC", "a classifier needs a table"),
         ("--model=forest=acme:Line", "already taken"),
         ("--table=flat=acme:flat", "the target is constant"),
     ],
 )
 def test_a_bad_addition_is_bad_usage(project, option, cause):
     project.add_models("def flat(): return np.eye(30), np.ones(30)")
-    assert cause in project.featbench("record", "base.json", option, exits=2)
+    assert cause in project.featbench(
+        "record", "base.json", option, "-k", "mine or (flat and linear)", exits=2
+    )
     assert not (project.path / "base.json").exists()
 
 
@@ -181,8 +197,10 @@ def test_a_case_that_raises_is_recorded_as_broken_with_the_users_traceback(proje
     assert "no score before either" in project.featbench("check", "base.json")
     assert "2 fixed" in project.featbench("check", "base.json", KNOB="1")
     project.featbench("record", "base.json", *SMALL, KNOB="1")
-    assert "now have none" in project.featbench("record", "base.json", *SMALL)
-    project.featbench("record", "other.json", *SMALL, "-k", "float32", exits=125)
+    assert re.search(
+        r"float32 +NRMSD \S+ +broken", project.featbench("record", "base.json", *SMALL)
+    )
+    project.featbench("record", "other.json", *SMALL, "-k", "float32", exits=1)
 
 
 def test_a_table_reaches_a_pipeline_with_its_names_and_types(project):
@@ -216,35 +234,4 @@ def test_a_table_reaches_a_pipeline_with_its_names_and_types(project):
     project.featbench("record", "base.json", "-k", "größe")
     cases = project.json("base.json")["cases"]
     assert {case["feature"] for case in cases} == {"homes"}
-    unmeasured = {c.get("probe", c["condition"]): c["status"] for c in cases if not c["nrmsd"]}
-    assert unmeasured == {"missing": "unsupported", "reseed": "unsupported"}
-
-
-def test_scan_finds_a_change_that_was_later_undone(project):
-    for release, shrink in {"1.0": 0, "2.0": 0.5, "3.0": 0}.items():
-        info = f"acmelib-{release}.dist-info"
-        with zipfile.ZipFile(project.path / f"acmelib-{release}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr("acmelib.py", f"__version__ = '{release}'\nclass Base: cut = {shrink}")
-            wheel.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: acmelib\nVersion: {release}"
-            )
-            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-            wheel.writestr(f"{info}/RECORD", "")
-    source = """
-        import acmelib
-        class Shrunk(Line, acmelib.Base):
-            def predict(self, X): return super().predict(X) * (1 - self.cut)
-    """
-    project.add_models(source, line="Shrunk")
-    local_only = {"UV_FIND_LINKS": str(project.path), "UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
-    releases = "1.0", "1.5", "2.0", "3.0"
-    output = project.featbench("scan", "acmelib", *releases, *SMALL, exits=1, **local_only)
-    assert "acmelib 1.5 will not install" in output
-    assert "- acmelib 1.0 → 2.0" in output
-    story = next(line for line in output.splitlines() if line.startswith("distance-line-clean "))
-    assert [word for word in story.split() if word.isalpha()] == [
-        "worse",
-        "better",
-        "later",
-        "undone",
-    ]
+    assert [case["status"] for case in cases] == ["measured"] * 15

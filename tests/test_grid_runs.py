@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from featbench.paths import EXPECTATIONS
+from featbench.paper.paths import EXPECTATIONS
 
 CHEAP = "--featbench-feature=sqrt,square", "--featbench-model=xgboost"
 
@@ -20,7 +20,7 @@ def test_a_run_reports_scores_and_true_fit_times(project):
     outputs = "--featbench-json=run.json", "--benchmark-json=bench.json", "--junitxml=junit.xml"
     output = project.grid(*CHEAP, *outputs)
     run = project.json("run.json")
-    assert (run["format"], run["complete"]) == (1, True)
+    assert (run["format"], run["complete"]) == (2, True)
     assert "xgboost" in run["environment"]["versions"]
     assert [(c["feature"], c["condition"], c["seed"], c["status"]) for c in run["cases"]] == [
         ("sqrt", "clean", 0, "passed"),
@@ -79,7 +79,7 @@ def test_a_missing_framework_skips_but_a_run_of_skips_fails(project):
     absent = shadow(project, "raise ModuleNotFoundError('absent', name=__name__)")
     output = project.grid(*CHEAP, exits=1, **absent)
     assert "2 skipped" in output
-    assert "pip install 'featbench[xgboost]'" in output
+    assert "pip install xgboost" in output
     some = "-k", "difference and (svr or xgboost)"
     assert "1 passed, 1 skipped" in project.grid(*some, **absent)
     assert "not installed" in project.grid(*some, "--featbench-require", exits=4, **absent)
@@ -110,6 +110,26 @@ def test_bad_usage_is_a_plain_message_under_xdist(project):
     output = project.grid("-n", "2", "--featbench-model=sv", exits=2)
     assert "no model named 'sv'" in output
     assert "INTERNALERROR" not in output
+
+
+def test_bands_are_needed_only_for_the_selected_cells(project):
+    protocol = EXPECTATIONS.read_text().partition("\n[counts")[0]
+    project.write("one.toml", protocol + "\n[sqrt.xgboost]\nband = [0.001, 0.1]\n")
+    bands = "--featbench-expectations=one.toml"
+    assert "1 passed" in project.grid("-k", "sqrt and xgboost", bands)
+    assert "square.xgboost: the band is missing" in project.grid(*CHEAP, bands, exits=4)
+
+
+def test_other_tests_keep_their_environment_under_xdist(project):
+    other = """
+    def test_other():
+        import os
+        assert "CUDA_VISIBLE_DEVICES" not in os.environ
+        assert os.environ["OMP_NUM_THREADS"] == "3"
+    """
+    project.write("test_mine.py", OWN_TESTS + other)
+    selection = "-k", "(twice and line) or other"
+    assert "2 passed" in project.pytest("-n", "1", *selection, OMP_NUM_THREADS="3")
 
 
 def test_an_unrelated_run_is_untouched(project):

@@ -5,10 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
+from featbench import page
+from featbench.advise import advice
+from featbench.advise.blends import VALIDATION_ROWS, blend
+from featbench.advise.effects import Study
 from featbench.generators import FEATURES
-from featbench.judge.blends import blend
-from featbench.judge.study import Study
-from featbench.report import advice, page
 from featbench.report.document import as_html, as_markdown, as_text
 from featbench.store.results import Run
 
@@ -16,8 +17,8 @@ HOSTILE = "<script>alert(1)</script>|[x](y) $a_$ \x1b[31m`"
 
 
 def test_blend_weights_come_from_validation_rows_alone(result):
-    first = result(model="a", errors=(np.array([1.0, 1]), np.array([9.0, 9])))
-    second = result(model="b", errors=(np.array([-3.0, -3]), np.array([0.0, 0])))
+    first = result(model="a", errors=np.repeat([1.0, 9], VALIDATION_ROWS))
+    second = result(model="b", errors=np.repeat([-3.0, 0], VALIDATION_ROWS))
     blended = blend(first, second)
     assert (blended.parameters["weight"], blended.nrmsd) == ("0.75", 6.75)
 
@@ -32,9 +33,11 @@ def study(result):
         ]
 
     return [
-        *rows(0.5, "hard"), *rows(0.01, "hard", "engineered"),
-        *rows(2.0, "tiny"), *rows(2.0, "tiny", "engineered"), *rows(0.05, "tiny", "scaled"),
-        *rows(0.004, "easy"), *rows(0.001, "easy", "engineered"), *rows(0.4, "easy", "outside"),
+        *rows(0.5, "hard"), *rows(0.6, "hard", "diluted"), *rows(0.4, "hard", "supplied"),
+        *rows(2.0, "tiny"), *rows(0.05, "tiny", "scaled"),
+        *rows(0.6, "tiny", "diluted"), *rows(0.4, "tiny", "supplied"),
+        *rows(0.004, "easy"), *rows(0.4, "easy", "outside"), *rows(0.06, "easy", "scaled"),
+        *rows(0.4, "easy", "diluted"), *rows(0.399, "easy", "supplied"),
         *rows(0.3, "easy", rows=125), *rows(0.05, "easy", rows=500),
         *rows(0.6, "hard", model="gbm"),
         *rows(0.25, "hard", "blend", "gbm+svr", parameters={"first": "gbm", "second": "svr"}),
@@ -43,12 +46,12 @@ def study(result):
 
 def test_advice_follows_the_numbers(study):
     text = as_text(advice.advice(Study(study)))
-    assert "Engineer hard (" in text
-    assert "Skip what it learns unaided: easy." in text
-    assert "brings no sure gain: tiny." in text
-    assert "Scaling the inputs and target is enough for tiny." in text
+    assert "Engineer hard." in text  # not tiny too, which scaling cures
+    assert "Scale the inputs and target for tiny." in text
+    assert "brings no sure gain for easy." in text
+    assert "Scaling harms easy." in text
     assert "only inside the training range on easy." in text
-    assert "Blend with gbm: error -50.0%" in text
+    assert all(f"beats both of its members with {model}." in text for model in ("gbm", "svr"))
     assert [Study(study).rows_needed(name, "svr") for name in ("easy", "hard")] == [500, None]
 
 
@@ -64,7 +67,7 @@ def runs(result, study):
         cases += [result(None, message=HOSTILE, traceback=f"```\n{HOSTILE}")]
         cases += [result(None, model="keras", status="skipped")]
         cases += [result(suite="paper", status="passed", band=(0.05, None), paper=0.2)]
-        return Run({}, cases + study)
+        return Run(cases + study)
 
     return [("old", run(1)), ("new", run(2))]
 
@@ -72,7 +75,7 @@ def runs(result, study):
 def test_users_text_stays_text(runs):
     from markdown_it import MarkdownIt
 
-    blocks = page.report(runs, charts=False)
+    blocks = page.report(runs)
     rendered = MarkdownIt().enable("table").render(as_markdown(blocks))
     for html in (as_html(blocks), rendered):
         assert "&lt;script&gt;alert(1)&lt;/script&gt;|[x](y)" in html
@@ -93,10 +96,13 @@ def test_the_page_fits_the_screen_and_needs_no_network(runs, width):
         events = []
         for event in ("request", "dialog", "console"):
             tab.on(event, lambda happened: events.append(happened))
-        tab.set_content(as_html(page.report(runs, charts=True)))
+        tab.set_content(as_html(page.report(runs)))
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
-        assert tab.evaluate("[...document.images].filter(i => i.naturalWidth > 0).length") == 10
-        assert "What changed from old to new" in tab.inner_text("main")
+        tab.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        edges = "[...document.querySelectorAll('main *')].map(e => e.getBoundingClientRect().right)"
+        assert max(tab.evaluate(edges)) <= width
+        assert tab.locator(".curves polygon").count() == 2
+        assert tab.inner_text("main").startswith("Regression")
         assert events == []
 
 
@@ -104,8 +110,7 @@ def test_a_study_feeds_the_report(project):
     selection = "--featbench-model=svr,line", "--featbench-feature=rational_poly"
     sizes = "--featbench-rows=200", "--featbench-seeds=3"
     output = project.featbench("study", "--model=line=acme:Line", *selection, *sizes, "--json=s")
-    assert "Engineer rational_poly" in output
-    assert "Scaling the inputs and target is enough for rational_poly" in output
+    assert "Scale the inputs and target for rational_poly" in output
     assert {case["model"] for case in project.json("s")["cases"]} == {"line", "svr", "line+svr"}
     project.featbench("report", "s", "--html=r.html", "--markdown=r.md", "--heat-map=r.svg")
     assert "## Blends" in (project.path / "r.md").read_text(encoding="utf-8")
@@ -114,9 +119,20 @@ def test_a_study_feeds_the_report(project):
     assert "already used" in project.featbench("report", "s", "--html=s", exits=2)
 
 
+def test_a_baseline_gets_no_advice(result):
+    assert "Advice" not in as_text(page.report([("base", Run([result(0.9, feature="homes")]))]))
+
+
+def test_help_shows_only_what_applies(project):
+    assert "Gate your models:" in project.featbench("--help")
+    study = project.featbench("study", "--help")
+    assert ("--seeds" in study, "--table" in study, "--tolerance" in study) == (True, False, False)
+    assert "study does not take --table" in project.featbench("study", "--table", "t", exits=2)
+
+
 def test_generate_writes_exact_csv_and_list_names_everything(project):
     header, *rows = csv.reader(io.StringIO(project.featbench("generate", "ratio", "--rows=25000")))
     assert header == ["x1", "x2", "y"]
     assert (np.array(rows, float) == np.column_stack(FEATURES["ratio"].sample(25_000))).all()
     assert "available: counts" in project.featbench("generate", "ration", exits=2)
-    assert {*FEATURES, "neural", "keras", "float32"} <= set(project.featbench("list").split())
+    assert {*FEATURES, "neural", "keras", "float32"} <= set(project.featbench("list").replace(",", " ").split())

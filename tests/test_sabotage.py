@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import FunctionTransformer
 
+from featbench.core.measure import measure
+from featbench.data.formulas import Formula
 from featbench.generators import FEATURES
-from featbench.measure.evaluation import measure
-from featbench.measure.sources import Formula
 from featbench.models import paper, svr
-from featbench.paths import EXPECTATIONS
+from featbench.paper.grid import paper_cases
+from featbench.paper.paths import EXPECTATIONS
 from featbench.store import bands
-from featbench.suites.banded import paper_cases
 
 BANDS = bands.read(EXPECTATIONS, FEATURES, paper.PAPER_MODELS).bands
 CASES = {(case.feature, case.model.name): case for case in paper_cases()}

@@ -108,7 +108,7 @@ class Job:
 
     keys: list[Key]
     run: Callable[[list[Key], Runner], Outcome]
-    stack: Stack = Stack()
+    stack: Stack
 
 
 def perform(job: Job, request: Request, keys: list[Key], on_error: Any = None) -> Outcome:
@@ -150,8 +150,10 @@ def criteria_of(options: Mapping[str, Any], stated: Criteria | None = None) -> C
         for name in ("tolerance", "exact", "max_slowdown")
         if options.get(name) is not None
     }
-    merged = msgspec.structs.asdict(stated or Criteria()) | given
-    return Criteria(**merged | ({"tolerances": {}} if "tolerance" in given else {}))
+    merged: Any = msgspec.structs.asdict(stated or Criteria()) | given
+    if "tolerance" in given:
+        merged["tolerances"] = {}
+    return Criteria(**merged)
 
 
 def gate_plan(scope: Scope, path: Path | None, options: Mapping[str, Any]) -> plan.Plan:

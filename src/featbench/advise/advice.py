@@ -140,7 +140,7 @@ def _other_conditions(study: Study) -> list[Block]:
         "scaled": ("Scaling", "from raw data → with inputs and target standardised"),
         "engineered": (
             "With the target supplied",
-            "from raw inputs → with the whole target as a column, which says nothing of a real gain",
+            "from raw inputs → with the whole target as a column, which is no real gain",
         ),
     }
     return [

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import nullcontext
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -25,7 +26,11 @@ CHUNK_ROWS = 20_000
 
 def show(arguments: Namespace) -> int:
     project = Project(Scope(), {})
-    kinds = {"model": project.models, "feature": project.features, "table": project.tables}
+    kinds: dict[str, Any] = {
+        "model": project.models,
+        "feature": project.features,
+        "table": project.tables,
+    }
     blocks: list[Block] = [
         Table(["feature", "formula"], [[name, f.formula] for name, f in FEATURES.items()]),
         Table(

@@ -164,7 +164,10 @@ def _add_shared(command: str, parser: argparse.ArgumentParser) -> None:
             if command in ("run", "calibrate") and option.repeats:
                 shown |= {"metavar": "NAMES", "help": f"select {name}s"}
             parser.add_argument(f"--{name}", **shown)
-            hidden = option.details | {"dest": name.replace("-", "_"), "help": argparse.SUPPRESS}
+            hidden: Any = option.details | {
+                "dest": name.replace("-", "_"),
+                "help": argparse.SUPPRESS,
+            }
             parser.add_argument(*flags(name), **hidden)
 
 

@@ -92,6 +92,7 @@ class Case:
     probe: Probe | None = None
     stream: int = 0  # above 0: the same data with other random draws, to measure their effect
     time_one_row: bool = False
+    moves_fixed_seeds: bool = False  # or one lucky random_state would favour a model in every fold
     expected_data: str = ""  # the digest that a baseline holds
 
     def require_feasible(self, max_rows: int = MAX_ROWS) -> None:

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import hashlib
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def is_missing(values: Any) -> Any:
 def plain(column: Any) -> Any:
     """A column as floats with NaN, as UTC times with NaT, or as text with None."""
     if is_pandas(column) and str(column.dtype) == "category":
-        levels = np.array([*map(_text, column.cat.categories), None], object)
+        levels = np.array([*map(as_text, column.cat.categories), None], object)
         return levels[column.cat.codes.to_numpy()]
     if is_pandas(column) and getattr(column.dtype, "tz", None):
         column = column.dt.tz_convert(None)
@@ -66,7 +67,7 @@ def plain(column: Any) -> Any:
         times = values.astype(f"{values.dtype.kind}8[us]")
         return times if values.dtype.kind == "M" else times / np.timedelta64(1, "s")
     gaps = column.isna().to_numpy() if is_pandas(column) else is_missing(values)
-    values = np.where(gaps, None, values)
+    values = np.where(gaps, np.array(None), values)
     kinds = set(map(type, values)) - {type(None)}
     if kinds and all(issubclass(kind, NUMBERS) for kind in kinds):
         return values.astype(float)
@@ -74,7 +75,7 @@ def plain(column: Any) -> Any:
         return values.astype("M8[us]")
     if kinds <= {str}:
         return values
-    return np.array([None if value is None else _text(value) for value in values], object)
+    return np.array([None if value is None else as_text(value) for value in values], object)
 
 
 def as_floats(values: Any) -> Any:
@@ -84,7 +85,7 @@ def as_floats(values: Any) -> Any:
     return values.astype(float, copy=False)
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
@@ -103,12 +104,21 @@ def is_numeric(X: Any) -> bool:
     return not isinstance(X, list) and X.dtype.kind in "biuf"
 
 
-def has_gaps(X: Any) -> bool:
-    return any(is_missing(plain(X[label])).any() for label in labels(X).values())
+def gaps(X: Any) -> Any:
+    """Whether each row has a missing value."""
+    columns = (is_missing(plain(X[label])) for label in labels(X).values())
+    return reduce(np.logical_or, columns, np.zeros(row_count(X), bool))
+
+
+def safe_name(name: str) -> str:
+    """Without the signs that XGBoost and LightGBM refuse in a column's name."""
+    return name.translate(str.maketrans(',[]{}<>":', ";()()__'_"))
 
 
 def with_columns(X: Any, added: Mapping[str, Any]) -> Any:
     """X's own columns, then these."""
+    if not added:
+        return X
     if not is_frame(X):
         return np.column_stack([X, *added.values()])
     if not is_pandas(X):
@@ -122,6 +132,16 @@ def with_columns(X: Any, added: Mapping[str, Any]) -> Any:
     if not all(isinstance(label, str) for label in X.columns):  # scikit-learn refuses a mix
         new.columns = max(X.columns) + 1 + np.arange(len(added))
     return pandas.concat([X, new], axis=1)
+
+
+def with_values(X: Any, changed: Mapping[str, Any]) -> Any:
+    """A copy of X with other numbers in these columns."""
+    if is_frame(X) and not is_pandas(X):
+        return with_columns(X, changed)
+    copy, places = X.copy() if is_frame(X) else X.astype(np.result_type(X, float)), labels(X)
+    for name, values in changed.items():
+        copy[places[name]] = values
+    return copy
 
 
 def digest(content: bytes) -> str:

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -125,6 +126,9 @@ def _run(case: Case, data: Split, seed: int, facts: dict[str, Any]) -> Result:
             output, fields = task.assess(raw, slice(case.validation_rows, None))
         if case.model.metric:
             fields |= task.by_metric(case.model.metric)
+            if data.blocks:
+                parts = (task.part(rows).by_metric(case.model.metric) for rows in data.blocks)
+                fields["errors"] = np.array([part["value"] for part in parts])
         single = getattr(raw, "dtype", None) == np.float32
         fields |= fingerprint(output, single)
         if case.time_one_row:
@@ -174,7 +178,7 @@ def _excusing_gaps(case: Case, data: Split) -> Iterator[None]:
         yield
     except ValueError as error:
         excusable = case.condition.makes_gaps or not isinstance(error, BadPredictions)
-        if excusable and ABOUT_MISSING_VALUES.search(str(error)) and frames.has_gaps(data.X):
+        if excusable and ABOUT_MISSING_VALUES.search(str(error)) and frames.gaps(data.X).any():
             raise Unsupported("cannot take missing values") from error
         raise
 
@@ -211,21 +215,27 @@ def _seeded(case: Case, seed: int) -> Iterator[Any]:
             _seed_libraries(seed)
             estimator = case.model.build(seed)
         if case.stream and not case.model.fitted:
-            set_random_states(estimator, seed, lambda state: True)
+            set_random_states(estimator, lambda state: seed)
+        elif case.moves_fixed_seeds and seed and not case.model.fitted:
+            set_random_states(estimator, partial(_moved, seed))
         yield estimator
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
 
 
-def set_random_states(estimator: Any, seed: int, which: Callable[[Any], bool]) -> None:
+def _moved(seed: int, state: Any) -> Any:
+    return (state + 1_000_003 * seed) % 2**31 if isinstance(state, int) and state != seed else state
+
+
+def set_random_states(estimator: Any, change: Callable[[Any], Any]) -> None:
     if hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
         settings = estimator.get_params()
-        keys = [
-            k for k in settings if k.rpartition("__")[2] == "random_state" and which(settings[k])
-        ]
-        if keys:
-            estimator.set_params(**dict.fromkeys(keys, seed))
+        states = {
+            k: change(v) for k, v in settings.items() if k.rpartition("__")[2] == "random_state"
+        }
+        if changed := {key: state for key, state in states.items() if state is not settings[key]}:
+            estimator.set_params(**changed)
 
 
 def _loaded_libraries() -> set[str]:

@@ -31,8 +31,8 @@ def parameters(estimator: Any, seed: int) -> dict[str, str]:
     settings = stated(estimator)
     shown = {"class": type(estimator).__name__}
     for key, value in sorted(settings.items()):
-        owner = settings.get(key.rpartition("__")[0], estimator)
-        text = HIDDEN if CREDENTIAL.search(key) else _show(value, _documented(type(owner)))
+        owner: type = type(settings.get(key.rpartition("__")[0], estimator))
+        text = HIDDEN if CREDENTIAL.search(key) else _show(value, _documented(owner))
         if not (
             key.endswith(("random_state", "seed")) and isinstance(value, int) and value == seed
         ):

@@ -71,7 +71,9 @@ def _words_in(parts: Iterable[Any]) -> str:
 
 def explained(error: BaseException, table: Any, settings: Iterable[str]) -> dict[str, str]:
     """A result's message and traceback. `table` is None if the data is not the user's."""
-    settings, text = list(settings), str(error)[:MOST_TEXT]
+    # XGBoost adds the time of day, a source path and a native stack trace.
+    text = re.sub(r"^\[[\d:]+] \S+: |\s+Stack trace:.*", "", str(error), flags=re.DOTALL)
+    settings, text = list(settings), text[:MOST_TEXT]
     text = without_secrets(text if table is None else without_cells(text, error, table), settings)
     message = f"{type(error).__name__}: {text}".strip()[:500]
     package = str(Path(__file__).parents[1])

@@ -110,18 +110,21 @@ def _imported(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
         if owners:
             # Where a library states its version, that is believed over its metadata.
             believed = owners[0].name in LIBRARIES + FOUNDATIONS and isinstance(stated, str)
-            versions[owners[0].name] = stated if believed else owners[0].version
+            versions[owners[0].name] = str(stated) if believed else owners[0].version
             continue
         if isinstance(stated, str):
             versions["scikit-learn" if name == "sklearn" else name] = stated
         if not folder.endswith("-packages") and name != "sitecustomize":
             own.add(top)
+    paths = {
+        n: getattr(m, "__dict__", {}).get("__file__")
+        for n, m in modules.items()
+        if n.partition(".")[0] in own
+    }
     files = {
-        source_name(name, file): _source_digest(file)
-        for name, module in modules.items()
-        if name.partition(".")[0] in own
-        and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
-        and os.path.isfile(file)
+        source_name(n, p): _source_digest(p)
+        for n, p in paths.items()
+        if isinstance(p, str) and os.path.isfile(p)
     }
     return dict(sorted(versions.items())), dict(sorted(files.items()))
 

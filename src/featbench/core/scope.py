@@ -86,7 +86,8 @@ class Scope:
     def require_no_additions(self) -> None:
         if any(self.added.values()):
             raise BadInput(
-                "the grid's bands hold for its own models and features alone; add yours to record, check or study"
+                "the grid's bands hold for its own models and features alone; "
+                "add yours to record, check or study"
             )
 
     def require_known(self, keys: Iterable[Key]) -> None:
@@ -126,7 +127,7 @@ def _holds(expression: str, name: str) -> bool:
         return words[-1:] == [word] and bool(words.pop())
 
     def joined(operator: str) -> bool:
-        values = []
+        values: list[bool] = []
         while not values or taken(operator):
             values.append(joined("and") if operator == "or" else single())
         return any(values) if operator == "or" else all(values)

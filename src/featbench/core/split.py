@@ -1,6 +1,6 @@
 """The rows that one fit trains on and is scored on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,6 +23,7 @@ class Split:
     formula: Callable[..., Any] | None = None
     classes: Any = None  # all of the table's, if the target can be read as classes
     facts: Mapping[str, Any] = field(default_factory=dict)  # fields for the result
+    blocks: Sequence[Any] = ()  # of the test rows: a metric's `errors` are then its value on each
 
     def with_targets(self, change: Callable[[Any], Any]) -> "Split":
         return replace(self, y=change(self.y), y_test=change(self.y_test), classes=None)

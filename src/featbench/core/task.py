@@ -1,11 +1,13 @@
 """What to ask of a fitted model and how to score it: regression, classes or a transformation."""
 
+import copy
 import inspect
 import warnings
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,6 +91,15 @@ class Regression:
             raise BadPredictions("the predictions are so large that the error overflows")
         return self.output, {"nrmsd": nrmsd, "rmse": nrmsd * spread, "errors": errors}
 
+    def part(self, rows: Any) -> Self:
+        """As `assess` would have left it, had these been all the test rows."""
+        part, X_test = copy.copy(self), frames.take(self.data.X_test, rows)
+        part.data = replace(self.data, X_test=X_test, y_test=self.data.y_test[rows])
+        for name in ("output", "truth", "chosen"):
+            if (values := getattr(self, name, None)) is not None:
+                setattr(part, name, values[rows])
+        return part
+
     def by_metric(self, metric: Any) -> dict[str, Any]:
         """Call it after `assess`. A scorer's sign is undone, so that a loss reads as a loss."""
         from sklearn.metrics import get_scorer, get_scorer_names
@@ -130,8 +141,10 @@ class Regression:
         """A scorer's arguments, with a stand-in that repeats the predictions already made."""
         from sklearn.base import BaseEstimator, RegressorMixin
 
-        methods = {"predict": lambda _, X: self.output}
-        stand_in = type("Replay", (RegressorMixin, BaseEstimator), methods)()
+        def predict(_: Any, X: Any) -> Any:
+            return self.output
+
+        stand_in = type("Replay", (RegressorMixin, BaseEstimator), {"predict": predict})()
         return stand_in, self.data.X_test, self.data.y_test
 
 
@@ -214,12 +227,18 @@ class Classes(Regression):
         def predict_proba(_: Any, X: Any) -> Any:
             return self.output / self.output.sum(axis=1, keepdims=True)
 
+        def predict(_: Any, X: Any) -> Any:
+            return self.chosen
+
         def decision_function(_: Any, X: Any) -> Any:
             return self.estimator.decision_function(X)
 
         scores = decision_function if self.output is None else predict_proba
-        members = {scores.__name__: scores, "classes_": np.arange(len(self.classes))}
-        members["predict"] = lambda _, X: self.chosen
+        members = {
+            scores.__name__: scores,
+            "predict": predict,
+            "classes_": np.arange(len(self.classes)),
+        }
         return type("Replay", (ClassifierMixin, BaseEstimator), members)(), None, self.truth
 
 

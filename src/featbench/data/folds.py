@@ -38,8 +38,8 @@ def _parts(folds: Any) -> list[tuple[Any, Any]]:
     return [(rows[folds != fold], rows[folds == fold]) for fold in range(folds.max() + 1)]
 
 
-def _repeated(about: str, rows: int, assign: Any, seed: int) -> Folds:
-    repeats = int(np.clip(ROWS_TO_SCORE // rows, 1, MOST_REPEATS))
+def _repeated(about: str, rows: int, assign: Any, seed: int, repeats: int = 0) -> Folds:
+    repeats = repeats or int(np.clip(ROWS_TO_SCORE // rows, 1, MOST_REPEATS))
     rng = np.random.RandomState(seed)
     parts = [part for _ in range(repeats) for part in _parts(assign(rng))]
     return Folds(about + f", {repeats} times over" * (repeats > 1), parts)
@@ -55,10 +55,17 @@ def _shuffled_order(rows: int, strata: Any, rng: Any) -> Any:
     return order if strata is None else order[np.argsort(strata[order], kind="stable")]
 
 
-def shuffled(y: Any, classes: Any, seed: int = 0) -> Folds:
+def shuffled_order(y: Any, classes: Any, rng: Any) -> Any:
+    """The rows at random, but class by class, so that dealing them out stratifies."""
+    return _shuffled_order(len(y), _strata(y, classes), rng)
+
+
+def shuffled(y: Any, classes: Any, seed: int = 0, repeats: int = 0) -> Folds:
     strata = _strata(y, classes)
     about = f"{FOLDS} {'shuffled' if strata is None else 'stratified'} folds"
-    return _repeated(about, len(y), lambda rng: _dealt(_shuffled_order(len(y), strata, rng)), seed)
+    return _repeated(
+        about, len(y), lambda rng: _dealt(_shuffled_order(len(y), strata, rng)), seed, repeats
+    )
 
 
 def grouped(groups: Any, name: str, seed: int = 0) -> Folds:
@@ -112,7 +119,9 @@ def unfitted(y: Any, classes: Any, first: int) -> Folds:
     return Folds(about, [(test[:0], test + first) for _, test in _parts(blocks)])
 
 
-def from_splitter(cv: Any, X: Any, y: Any, classes: Any, groups: Any, seed: int) -> Folds:
+def from_splitter(
+    cv: Any, X: Any, y: Any, classes: Any, groups: Any, seed: int, fewest: int = 2
+) -> Folds:
     """`cv` is a number of folds, a scikit-learn splitter, or pairs of row numbers."""
     from sklearn import model_selection
 
@@ -133,8 +142,8 @@ def from_splitter(cv: Any, X: Any, y: Any, classes: Any, groups: Any, seed: int)
         parts = [(rows[train], rows[test]) for train, test in splits]
     except (ValueError, IndexError, TypeError) as error:
         raise BadInput(f"the table cannot be split: {error}") from None
-    if not 2 <= len(parts) <= MAX_FOLDS:
-        raise BadInput(f"cv should give from 2 to {MAX_FOLDS} folds")
+    if not fewest <= len(parts) <= MAX_FOLDS:
+        raise BadInput(f"cv should give from {fewest} to {MAX_FOLDS} folds")
     owners = rows if groups is None else frames.coded(frames.plain(groups))[1]
     for train, test in parts:
         if not len(train) or not len(test):

@@ -23,7 +23,7 @@ class Formula(Source):
 
     @property
     def width(self) -> int:
-        return _width(self.feature) if self.feature in FEATURES else super().width  # type: ignore[arg-type]
+        return _width(self.feature) if self.feature in FEATURES else super().width
 
     def resolved(self) -> Feature:
         if isinstance(self.feature, Feature):

@@ -1,6 +1,6 @@
 """CSV and Parquet files. Messages give a line and a column, and never quote a cell."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -30,9 +30,10 @@ def read(path: Path, text: Collection[str] = ()) -> pl.DataFrame:
             raise Unavailable(f"{path.name}: there is no such file; check the path")
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path.name}: is larger than the limit of {MAX_BYTES // 2**30} GB")
-        parquet = path.suffix.lower() in (".parquet", ".pq")
         table = (
-            pl.read_parquet(path, n_rows=MAX_ROWS + 1, glob=False) if parquet else _csv(path, text)
+            pl.read_parquet(path, n_rows=MAX_ROWS + 1, glob=False)
+            if is_parquet(path)
+            else _csv(path, text)
         )
     except OSError as error:
         raise Unavailable(f"{path.name}: cannot read: {error.strerror}") from None
@@ -42,6 +43,20 @@ def read(path: Path, text: Collection[str] = ()) -> pl.DataFrame:
         raise BadInput(f"{path.name}: has more than the limit of {MAX_ROWS:,} rows")
     require_known("column", text, table.columns)
     return table
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def joined(paths: Sequence[Path], text: Collection[str]) -> tuple[pl.DataFrame, int]:
+    """A file's rows and then those of its test file, with where those start, or 0."""
+    table, *others = (read(path, text) for path in paths)
+    if not others:
+        return table, 0
+    if differing := set(table.columns) ^ set(others[0].columns):
+        raise BadInput(f"only one of {paths[0].name} and {paths[1].name} has {min(differing)!r}")
+    return pl.concat([table, others[0][table.columns]], how="vertical_relaxed"), table.height
 
 
 def _cause(message: str) -> str:

@@ -30,6 +30,7 @@ class Rows:
     y: Any
     divide: Callable[["Rows"], Folds]
     first_test_row: int = 0  # where a fixed test file starts
+    keys: Any = None  # each row's time or group
 
     @cached_property
     def classes(self) -> Any:
@@ -148,14 +149,14 @@ class Table(Folded):
         return loaded
 
     def load(self) -> Rows:
-        X, y, training = self._from_file(self.file) if self.file else (*self._from_function(), 0)
+        X, y, training = self._from_file() if self.file else (*self._from_function(), 0)
         X, y = checked_table(f"table {self.name}", X, y)
         labels = frames.labels(X)
         require_known("column", filter(None, [self.time, self.group, *self.drop]), labels)
         keys = X[labels[self.time or self.group]] if self.time or self.group else None
         if self.drop and frames.is_frame(X):
             X = X[[label for name, label in labels.items() if name not in self.drop]]
-        return Rows(X, y, lambda rows: self._divide(rows, keys), training)
+        return Rows(X, y, lambda rows: self._divide(rows, keys), training, keys)
 
     def _divide(self, rows: Rows, keys: Any) -> Folds:
         if self.test:
@@ -168,7 +169,7 @@ class Table(Folded):
             raise BadInput(
                 f"table {self.name} has dates in {dates[0]}, and shuffling them could leak the "
                 f'future. Name its split in [tool.featbench]: time = "{dates[0]}", group = COLUMN, '
-                'or split = "shuffle"'
+                'or split = "shuffle" (suggest: --time, --group or --split)'
             )
         return folds.shuffled(rows.y, rows.classes)
 
@@ -181,19 +182,10 @@ class Table(Folded):
             raise BadInput(f"table {self.name}: {self.make} should be a function that returns X, y")
         return loaded[0], loaded[1]
 
-    def _from_file(self, file: Path) -> tuple[Any, Any, int]:
-        import polars
-
+    def _from_file(self) -> tuple[Any, Any, int]:
         from . import reading
 
-        table, training = reading.read(file, self.text), 0
-        if self.test:
-            test, training = reading.read(self.test, self.text), table.height
-            if differing := set(table.columns) ^ set(test.columns):
-                raise BadInput(
-                    f"only one of {file.name} and {self.test.name} has {min(differing)!r}"
-                )
-            table = polars.concat([table, test[table.columns]], how="vertical_relaxed")
+        table, training = reading.joined(self.files, self.text)
         X, y = _without_target(table, self.target)
         return reading.for_models(X), y.to_numpy(), training
 
@@ -229,7 +221,9 @@ class Given(Folded):
         return rows
 
 
-def given(label: str, X: Any, y: Any, cv: Any, groups: Any, seed: int = 0) -> Rows:
+def given(
+    label: str, X: Any, y: Any, cv: Any, groups: Any, seed: int = 0, repeats: int = 0
+) -> Rows:
     """A table from a Python call, with `cv` and `groups` as scikit-learn takes them."""
     X, y = checked_table(label, X, y)
     if groups is not None and len(groups) != len(y):
@@ -239,5 +233,5 @@ def given(label: str, X: Any, y: Any, cv: Any, groups: Any, seed: int = 0) -> Ro
     elif groups is not None:
         divided = folds.grouped(groups, "the groups", seed)
     else:
-        divided = folds.shuffled(y, classes_of(y), seed)
+        divided = folds.shuffled(y, classes_of(y), seed, repeats)
     return Rows(X, y, lambda rows: divided)

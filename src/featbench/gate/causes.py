@@ -56,7 +56,8 @@ class Causes:
     def lines(self) -> list[str]:
         versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
         columns = [
-            f"column {name} {'is new' if old == ABSENT else 'is gone' if new == ABSENT else 'changed'}"
+            f"column {name} "
+            + ("is new" if old == ABSENT else "is gone" if new == ABSENT else "changed")
             for name, (old, new) in self.columns.items()
         ]
         # A value that changed is a likelier cause than a name that came or went.

@@ -21,7 +21,7 @@ TIMED = {
 
 @dataclass(frozen=True)
 class Timing:
-    """A model's seconds: each case's median over its seeds, summed over cases (one row: the mean)."""
+    """Seconds: each case's median over its seeds, summed over cases (one row: their mean)."""
 
     model: str
     what: str

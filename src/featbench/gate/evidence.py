@@ -104,6 +104,8 @@ def _erratic(pairs: Pairs, noise: float) -> bool:
     """If half of the seeds barely moved, the streams did not change, and explain nothing."""
     moves = np.sort(np.abs(pairs.after[0] - pairs.before))
     steady = moves[(len(moves) - 1) // 2] < 0.002
+    # A few seeds may agree by chance, so the quieter seeds' moves count as noise too.
+    noise = max(noise, 3 * moves[(len(moves) - 1) // 4])
     return bool(far_worse(pairs, DOUBTFUL, 0 if steady else noise))
 
 

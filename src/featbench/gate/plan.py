@@ -196,5 +196,6 @@ class _Offer:
             condition=GATE_CONDITIONS[key.condition],
             test_rows=TEST_ROWS,
             probe=PROBES.get(key.probe),
+            moves_fixed_seeds=key.rows == WHOLE_TABLE,
             time_one_row=key.condition == CLEAN.name and not key.probe,
         )

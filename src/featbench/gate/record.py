@@ -30,6 +30,7 @@ def record(plan: Plan, runner: Runner, path: Path, reason: str = "") -> Outcome:
     rulings = {key: _ruling(rows, faults.get(key)) for key, rows in found.items()}
     rulings |= {key: Ruling("fail", cause) for key, cause in plan.lacking.items()}
     listed = [r for r in results if r.status != "unsupported" or r.key in faults]
+    listed = [r.but(traceback="") if plan.cases[r.key].model.framework else r for r in listed]
     blocks = [Bullets(sorted(set(plan.lacking.values()))), *scores.unmeasured(listed, tracebacks=3)]
     code = min(
         (EXITS.get(fault.status, Exit.REGRESSION) for fault in faults.values()), default=Exit.OK

@@ -53,10 +53,10 @@ def export(top: Path, revision: str, target: Path) -> None:
 def _data_files(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield from [path] * (path.suffix not in (".py", ".pyc"))
-    elif path.is_dir() and not path.name.startswith(".") and path.name not in NOT_DATA:
-        if not any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
-            for child in path.iterdir():
-                yield from _data_files(child)
+    elif path.is_dir() and not (path.name.startswith(".") or path.name in NOT_DATA):
+        is_environment = any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+        for child in () if is_environment else path.iterdir():
+            yield from _data_files(child)
 
 
 def pins(root: Path) -> dict[str, str]:

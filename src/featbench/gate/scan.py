@@ -90,7 +90,7 @@ class _Hunt:
             others = listed(replace(causes, versions={}).lines(), 6, "; ")
             cause = f"Changed: {others}" if others else "Look at Python, your code and the machine"
             lines.append(
-                f"No package explains {_named(still)}, as it also fails on the baseline's. {cause}"
+                f"No package explains {_named(still)}, which fails on the old ones too. {cause}"
             )
         keys = [key for key in keys if key not in still]
         for name in moved:  # where an old release cannot live beside the new others
@@ -118,7 +118,8 @@ class _Hunt:
         )
         unsure = [release for release in order[start:end] if release in skipped]
         doubt = f" (or {listed(unsure)}, which could not be tried)" * bool(unsure)
-        return f"{name} {bad} is the first bad release{doubt} for {_named(keys)}; {good} is the last good one"
+        found = f"{name} {bad} is the first bad release{doubt} for {_named(keys)}"
+        return f"{found}; {good} is the last good one"
 
 
 def _named(keys: Sequence[Key] | set[Key]) -> str:

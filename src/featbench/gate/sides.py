@@ -128,7 +128,10 @@ def of_models(
         else own.from_objects({name: given}, metric=scoring)[0]
         for given in (old, new)
     ]
-    cases = [Case("gate", "table", Given(token), model, time_one_row=True) for model in models]
+    cases = [
+        Case("gate", "table", Given(token), model, time_one_row=True, moves_fixed_seeds=True)
+        for model in models
+    ]
     first, second = (Plan(Scope(), {case.key: case}, criteria=criteria) for case in cases)
     with Runner(workers, shared={token: rows}) as runner:
         before = Fitting(first, runner, binner).on_every_seed()

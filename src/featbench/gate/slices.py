@@ -101,7 +101,8 @@ class Slices:
         if not self.names:
             return []
         fails = (self.rises >= max(FAILING_RISE, tolerance)) & (self.shares >= FAILING_SHARE)
-        clarity, best = self.excess * np.sqrt(self.shares), {}
+        clarity = self.excess * np.sqrt(self.shares)
+        best: dict[str, Slice] = {}
         for at in sorted(
             np.flatnonzero(self._reliable(tried)), key=lambda i: (fails[i], clarity[i])
         )[::-1]:

@@ -139,13 +139,15 @@ def _causes(comparison: Comparison, lines: list[str]) -> list[Block]:
     if not causes.known:
         blocks.append(
             Text(
-                "The baseline does not say which of your files it used, so they may have changed. Recording it again adds that."
+                "The baseline does not say which of your files it used, so they may have "
+                "changed. Recording it again adds that."
             )
         )
     elif not causes and comparison.having(*REGRESSIONS, Verdict.INCONCLUSIVE):
         blocks.append(
             Text(
-                "The packages, Python files and parameters on record are the same. Look for the cause in other files, environment variables or the machine."
+                "The packages, Python files and parameters on record are the same. "
+                "Look for the cause in other files, environment variables or the machine."
             )
         )
     return blocks

@@ -152,7 +152,7 @@ def _weigh(
         return
     by_place = {(result.stream, result.seed): result for result in extra if result.measured}
     streams = [[by_place.get((n, r.seed)) for r in news] for n in sorted({n for n, _ in by_place})]
-    whole: list[list[Result]] = [news, *filter(all, streams)]  # type: ignore[list-item]
+    whole: list[list[Result]] = [news, *filter(all, streams)]
     pairs = Pairs.of(olds, *whole)
     change.change, change.low, change.high = pairs.figures(pairs.paired())
     change.after = shown_score([result for stream in whole for result in stream])[1]

@@ -60,7 +60,7 @@ def build(name: str, given: Any, seed: int, refuse_fitted: bool = False) -> Any:
     elif not made or not (inspect.isclass(given) or hasattr(estimator, "layers")):
         with suppress(Exception):  # a factory may hand out one shared object; not all can be copied
             estimator = copy.deepcopy(estimator)
-    set_random_states(estimator, seed, lambda state: state is None)
+    set_random_states(estimator, lambda state: seed if state is None else state)
     return estimator
 
 

@@ -76,7 +76,7 @@ def _preset(
 ) -> Model:
     def build(seed: int) -> Any:
         estimator = make()
-        set_random_states(estimator, seed, lambda state: True)
+        set_random_states(estimator, lambda state: seed)
         return estimator
 
     return Model(

@@ -24,7 +24,7 @@ from .suites import Fits, Streamed, Suite, Whole
 KINDS = {"run": "bands", "calibrate": "bands", "study": "study"} | dict.fromkeys(
     ("record", "check", "accept"), "gate"
 )
-NO_CASES = "featbench ran no case, so this run fails. Look at -k, -m, --lf and the python_functions setting."
+NO_CASES = "featbench ran no case, so this run fails. Look at -k, -m, --lf and python_functions."
 
 
 class Session:

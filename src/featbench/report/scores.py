@@ -123,7 +123,7 @@ def unmeasured(results: Sequence[Result], tracebacks: int = 0) -> list[Block]:
         [status, counted(len(ids), "case"), listed(sorted(ids), 3), message]
         for (status, message), ids in sorted(groups.items())
     ]
-    shown = [Code(trace) for trace in list(traces.values())[:tracebacks]]
+    shown = [Code(trace) for trace in list(dict.fromkeys(traces.values()))[:tracebacks]]
     return [Table(["status", "count", "cases", "cause"], rows), *shown] if rows else []
 
 

@@ -136,7 +136,7 @@ class Runner:
                 self._executor = Cluster(workers.scheduler, orders)
             else:
                 jobs = default_jobs(memory) if workers.jobs in (None, -1) else workers.jobs
-                self._executor = _Local(jobs, orders)  # type: ignore[arg-type]
+                self._executor = _Local(jobs, orders)
         return self._executor
 
     def call(self, function: Callable[[], T]) -> T:
@@ -157,24 +157,27 @@ class Runner:
         running: dict[Future[Result], tuple[Case, int]] = {}
         finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
         done, total = 0, fits_each * len(waiting)
+        spent, needed = 0.0, sum(case.cost * expected for case, expected in waiting)
         while waiting or running:
             executor = self._started()
             while waiting and len(running) < executor.slots:
                 future = executor.submit(waiting[0][0])
                 running[future] = waiting.popleft()
                 future.add_done_callback(finished.put)
-            self.progress.update(done, total, f"{done:,} of {total:,} fits")
+            self.progress.update(spent, needed, f"{done:,} of {total:,} fits")
             try:
                 future = finished.get(timeout=0.5)
             except queue.Empty:
                 continue
-            result, (_, expected) = future.result(), running.pop(future)
+            result, (case, expected) = future.result(), running.pop(future)
             if result.status == "skipped" and self.workers.require:
                 raise BadInput(f"{result.message} (--require)")
             self.results.append(result.but(errors=None, tested=None))
             following = list(then(result))
-            waiting.extendleft((case, 1) for case in reversed(following))
+            waiting.extendleft((more, 1) for more in reversed(following))
             done, total = done + 1, total + len(following) + 1 - expected
+            spent += case.cost
+            needed += sum(more.cost for more in following) - case.cost * (expected - 1)
             yield result
 
 
@@ -194,7 +197,7 @@ def on_seeds(cases: Iterable[Case], seeds: list[int], runner: Runner) -> Iterato
 
 
 def in_order(cases: Iterable[Case]) -> list[Case]:
-    """Longest first, after one case of each of the user's models and tables, to find a fault soon."""
+    """Longest first, after one case of each of the user's own, to find a fault soon."""
     longest = sorted(cases, key=lambda case: -case.cost)
     scouts = {(c.model.name, c.source.own and c.feature): c for c in longest[::-1] if c.own}
     first = set(scouts.values())

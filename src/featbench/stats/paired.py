@@ -1,14 +1,17 @@
 """t tests on paired scores. Each takes units (seeds, folds or rows) along its first axis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core.result import NEGLIGIBLE, Result
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,8 @@ class Pairs:
     def of(cls, before: Sequence[Result], *after: Sequence[Result]) -> "Pairs":
         old, *new = scores = np.array([[r.score for r in side] for side in (before, *after)])
         if not before[0].metric:
-            new = np.where(np.abs(new - old) < NEGLIGIBLE, old, new)  # type: ignore[assignment]
-            return cls(*(np.log(np.maximum(side, NEGLIGIBLE)) for side in (old, new)), True)
+            moved = np.where(np.abs(new - old) < NEGLIGIBLE, old, new)
+            return cls(np.log(old.clip(NEGLIGIBLE)), np.log(moved.clip(NEGLIGIBLE)), True)
         if not before[0].maximise and (scores > 0).all():
             return cls(np.log(old), np.log(new), True)
         scale = (abs(old.mean()) or np.abs(scores).mean() or 1) * (-1 if before[0].maximise else 1)
@@ -111,6 +114,13 @@ class Pairs:
         """The change and its interval, as plain fractions."""
         low, high = found.interval(level)
         return self.relative(found.mean), self.relative(low), self.relative(high)
+
+
+def holm(chances: Mapping[T, float], error_rate: float) -> list[T]:
+    """Those that are sure, with the error rate held over them all."""
+    ranked = sorted(chances, key=chances.__getitem__)
+    sure = (chances[key] * (len(ranked) - place) < error_rate for place, key in enumerate(ranked))
+    return ranked[: sum(takewhile(bool, sure))]
 
 
 def log_ratio(before: float, after: float) -> float:

@@ -57,7 +57,8 @@ class Expectations:
         feature, model = cell
         if cell not in self.bands:
             raise BadInput(
-                f"{self.path}: {feature}.{model}: the band is missing; add it, or run featbench calibrate"
+                f"{self.path}: {feature}.{model}: the band is missing; "
+                "add it, or run featbench calibrate"
             )
         if self.protocols.get(model) != protocol:
             raise BadInput(

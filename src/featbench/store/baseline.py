@@ -35,12 +35,13 @@ def seeds_of(found: Sequence[Result]) -> list[int]:
 
 
 def require_seeds(path: Path, recorded: list[int], asked: list[int]) -> None:
-    if recorded and asked and asked != recorded:
-        if asked[0] != recorded[0] or min(len(asked), len(recorded)) > 1:
-            raise BadInput(
-                f"{path}: was made on seeds {recorded[0]} to {recorded[-1]}, not {asked[0]} to "
-                f"{asked[-1]}; record a new file to change them"
-            )
+    if not (recorded and asked) or asked == recorded:
+        return
+    if asked[0] != recorded[0] or min(len(asked), len(recorded)) > 1:
+        raise BadInput(
+            f"{path}: was made on seeds {recorded[0]} to {recorded[-1]}, not {asked[0]} to "
+            f"{asked[-1]}; record a new file to change them"
+        )
 
 
 def update(path: Path, fresh: Sequence[Result]) -> list[Result]:

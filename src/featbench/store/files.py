@@ -113,7 +113,7 @@ def locked(path: Path) -> Iterator[None]:
             return
         import fcntl
 
-        # On the folder: the file itself gets replaced, and a lock file could never be removed safely.
+        # On the folder: the file gets replaced, and a lock file could never be safely removed.
         folder = os.open(path.resolve().parent, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)

@@ -1,0 +1,112 @@
+"""`featbench suggest`: the search on a file or on a table in the settings."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import jobs
+from ..advise import findings
+from ..advise.export import as_python
+from ..advise.holding import held_out_of_table
+from ..advise.search import MOST_FEATURES, search
+from ..advise.terms import reader
+from ..core import privacy
+from ..core.errors import BadInput, Exit, Unavailable, require_between, require_known
+from ..core.measure import NotInstalled, require_installed
+from ..core.model import Model
+from ..core.scope import Scope
+from ..data import writing
+from ..data.tables import Rows, Table
+from ..models import own
+from ..models.general import GENERAL, general
+from ..options import path
+from ..report.document import as_text
+from ..store import files
+from ..store.project import Project
+from .fitting import progress_of
+
+
+def suggest(arguments: Namespace) -> int:
+    project = Project(Scope.of(models=arguments.model), {})
+    sys.path[:0] = map(str, project.import_path)
+    table, outputs = _table(arguments, project), jobs.outputs_of(vars(arguments))
+    with outputs.guarding(table.files, [arguments.output, arguments.python]):
+        require_between("--max-features", arguments.max_features, 1, MOST_FEATURES)
+        require_between("--seed", arguments.seed, 0, 2**30)
+        _require_ours(arguments.python)
+        rows, progress = table.rows(), progress_of(arguments)
+        model = _model(arguments, project, rows)
+        division = held_out_of_table(table, rows, arguments.seed)
+        try:
+            found = search(
+                model, rows, division, arguments.max_features, arguments.seed, True, progress
+            )
+        except (BadInput, MemoryError):
+            raise
+        except Exception as error:
+            told = privacy.explained(error, (rows.X, rows.y), ())
+            raise BadInput(
+                f"{model.name} failed on this table:\n{told['traceback'] or told['message']}"
+            ) from None
+        finally:
+            progress.close()
+        blocks = findings.summary(found, model.name)
+        print(as_text(blocks))
+        if arguments.python:
+            files.write_text(arguments.python, as_python(found.features))
+        if arguments.output:
+            read = reader(rows.X)
+            added = {name: read(term) for name, term in found.features.items()}
+            with files.replacing(arguments.output) as file:
+                writing.write(writing.widened(table, added), file.buffer, arguments.output)
+    outputs.write(blocks)
+    return Exit.OK
+
+
+def _require_ours(module: Path | None) -> None:
+    if (
+        module
+        and module.is_file()
+        and "Features found by featbench" not in files.read_text(module)[:80]
+    ):
+        raise BadInput(f"{module.name} exists, and featbench did not write it; choose another file")
+
+
+def _table(arguments: Namespace, project: Project) -> Table:
+    if sum(map(bool, (arguments.time, arguments.group, arguments.split))) > 1:
+        raise BadInput("choose one of --time, --group and --split")
+    table = project.tables.get(arguments.table)
+    if table is None:
+        if not arguments.target:
+            raise BadInput("name the column to predict with --target COLUMN")
+        table = Table(Path(arguments.table).name, file=path(arguments.table))
+    if arguments.time or arguments.group or arguments.split:
+        table = replace(
+            table, time=arguments.time, group=arguments.group, shuffle=bool(arguments.split)
+        )
+    return replace(
+        table,
+        target=arguments.target or table.target,
+        drop=(*table.drop, *arguments.drop),
+        text=(*table.text, *arguments.text),
+    )
+
+
+def _model(arguments: Namespace, project: Project, rows: Rows) -> Model:
+    name = arguments.model.partition("=")[0].strip()
+    require_known("model", [name], [*GENERAL, *project.models])
+    if model := project.models.get(name):
+        if model.fitted:
+            raise BadInput(f"{name} is a saved model, and a search must fit; give one with `make`")
+        return replace(model, metric=arguments.metric or model.metric)
+    try:
+        require_installed(GENERAL[name][0].partition(":")[0])
+    except NotInstalled as reason:
+        raise Unavailable(str(reason)) from None
+    classes = arguments.classes or rows.y.dtype.kind in "Ob" or len(np.unique(rows.y)) == 2
+    made: Any = general(name, classes)
+    return own.from_objects({name: made}, metric=arguments.metric)[0]

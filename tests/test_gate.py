@@ -1,0 +1,158 @@
+"""What `record` and `check` make of real fits, through the Python API."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import featbench
+from featbench.store import results
+
+SMALL = {"k": "distance and clean", "rows": 200, "jobs": 0}
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+def line(wrong=lambda seed: 1):
+    class Line:
+        def __init__(self, seed):
+            self.seed = seed
+
+        def fit(self, X, y):
+            self.mean_ = np.random.default_rng(self.seed).choice(y, len(y)).mean()
+
+        def predict(self, X):
+            return np.full(len(X), self.mean_ * wrong(self.seed))
+
+    return {"line": Line}
+
+
+def install(project, name, version, source="", distribution=None):
+    info = f"site-packages/{distribution or name}-{version}.dist-info"
+    project.write(f"site-packages/{name}.py", source)
+    project.write(f"{info}/METADATA", f"Name: {distribution or name}\nVersion: {version}\n")
+    project.write(f"{info}/RECORD", f"{name}.py,,\n")
+
+
+def test_a_model_that_is_wrong_on_some_seeds_fails_though_its_first_is_right(project):
+    project.record(models=line(), **SMALL).assert_ok()
+    project.check(models=line(), **SMALL).assert_ok()
+    verdicts = project.check(models=line(lambda seed: 1000 ** (seed > 3)), **SMALL)
+    assert (verdicts.exit, verdicts["distance-line-clean"].verdict) == (1, "worse")
+    with pytest.raises(AssertionError, match="line on distance: worse"):
+        verdicts.assert_ok()
+
+
+def test_a_sure_failure_needs_only_a_few_fits(project):
+    project.record(models=line(), **SMALL)
+    verdicts = project.check(models=line(lambda seed: 1000), **SMALL)
+    assert verdicts[0].verdict == "worse"
+    assert sum(not result.probe for result in verdicts.run.cases) == 3
+
+
+def test_a_moved_package_or_file_is_named_and_every_seed_is_judged(project, monkeypatch):
+    source = """
+        import helper, prepare
+        class Helped(Line):
+            def predict(self, X): return super().predict(X) * helper.factor(self.seed) * prepare.BY
+    """
+    project.add_models(source, line="Helped")
+    project.write("prepare.py", "BY = 1")
+    install(project, "helper", "1.0", "def factor(seed): return 1")
+    (project.path / "site-packages/empty-1.0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(project.path / "site-packages")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    project.record(models="line", k="logarithm and clean").assert_ok()
+
+    project.write("prepare.py", "BY = 2")
+    assert project.check()[0].causes.lines() == ["prepare.py changed"]
+    project.write("prepare.py", "BY = 1")
+    shutil.rmtree(project.path / "site-packages/helper-1.0.dist-info")
+    install(project, "helper", "2.0", "def factor(seed): return 1 + seed")
+    change = project.check()[0]
+    assert (change.verdict, change.causes.versions) == ("worse", {"helper": ("1.0", "2.0")})
+
+    install(project, "helper", "3.0", "def factor(seed): return 1", "helper_cpu")
+    verdicts = project.check()
+    assert verdicts.exit == 125
+    assert "helper 2.0 and helper-cpu 3.0 both provide" in verdicts[0].detail
+
+
+def test_a_model_that_never_fits_fails_the_record_and_costs_only_its_own_cases(project):
+    models = line(lambda seed: 1 / 0) | {"good": line()["line"]}
+    outcome = project.record(models=models, **SMALL)
+    assert (outcome.exit, "ZeroDivisionError" in repr(outcome)) == (1, True)
+    assert {case["model"] for case in project.json("base.json")["cases"]} == {"good"}
+
+
+def test_trouble_in_the_surroundings_is_not_a_regression(project):
+    source = """
+        class Needy(Line):
+            def fit(self, X, y):
+                if os.path.exists("full"): raise OSError(28, "No space left on device")
+                super().fit(X, y)
+    """
+    project.add_models(source, line="Needy")
+    project.record(models="line", k="logarithm and clean")
+    full = project.write("full", "")
+    assert project.check().exit == 125
+    full.unlink()
+    project.add_models(source.replace("Needy", "Renamed"), line="Needy")
+    verdicts = project.check()
+    assert (verdicts.exit, "there is no 'Needy' in acme" in verdicts[0].detail) == (125, True)
+
+
+def test_replacing_a_score_shows_before_and_after(project):
+    project.record(models=line(), **SMALL)
+    for options, factor in (({}, 2), ({"reason": "on purpose"}, 3)):
+        outcome = project.record(models=line(lambda seed, by=factor: by), **SMALL, **options)
+        (table,) = (block for block in outcome.blocks if hasattr(block, "header"))
+        before, after = (float(cell.split()[1]) for cell in table.rows[0][1:3])
+        assert after > 1.5 * before
+
+
+def test_no_secret_and_no_cell_reaches_a_file(project):
+    people = (f"user{n}@example.org,Zebediah{n},{n}.0625,{n % 7}" for n in range(7100, 7200))
+    project.write("people.csv", "\n".join(["email,name,size,y", *people]))
+    source = """
+        from sklearn.linear_model import Ridge
+        class Chatty(Line):
+            def __init__(self): self.url = "postgres://me:hunter2@db/x"
+            def fit(self, X, y): raise ValueError(f"{self.url} rejects {X.iloc[0].tolist()}")
+    """
+    project.add_models(source)
+    project.settings("""
+        tables.people = { file = "people.csv", target = "y" }
+        models.ridge = { make = "acme:Ridge", tables = ["people"] }
+        models.chatty = { make = "acme:Chatty", tables = ["people"] }
+    """)
+    outcome = project.record(json="run.json", markdown="sum.md")
+    written = project.text("run.json") + project.text("sum.md") + repr(outcome)
+    assert (outcome.exit, "could not convert string to float" in written) == (1, True)
+    assert not [word for word in ("hunter2", "example.org", "Zebediah", ".0625") if word in written]
+
+
+def test_a_format_1_baseline_opens_whole_and_is_judged_as_it_was_recorded(project, monkeypatch):
+    shutil.copytree(FORMAT_1, project.path, dirs_exist_ok=True)
+    (project.path / "baseline.json").rename(project.path / "base.json")
+    stored = results.read(project.path / "base.json").cases
+    assert (project.json("base.json")["format"], len(stored)) == (
+        1,
+        len(project.json("base.json")["cases"]),
+    )
+    verdicts = project.check()
+    assert {change.key for change in verdicts} == {result.key for result in stored}
+    assert {change.verdict for change in verdicts} == {"identical"}
+
+    project.record(models="linear", k="logarithm and clean").assert_ok()
+    migrated = results.read(project.path / "base.json").cases
+    assert project.json("base.json")["format"] == 2
+    assert [r for r in migrated if r.model == "line"] == [r for r in stored if r.model == "line"]
+    assert "noise is expected" in {result.accepted for result in migrated}
+    monkeypatch.setenv("KNOB", "1.2")
+    assert project.check()["homes-line-clean"].verdict == "worse"
+
+
+def test_an_unknown_option_is_named(project):
+    with pytest.raises(featbench.BadInput, match="Did you mean 'tolerance'"):
+        project.check(tolerence=0.1)

@@ -1,0 +1,187 @@
+import csv
+import pickle
+import runpy
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from featbench import FeatureSearch
+from featbench.advise.parsing import parse
+from featbench.advise.probing import kind_of
+from featbench.models.general import GENERAL, general
+
+HOSTILE = '=cmd|\'<b>"""\n[x]'
+
+
+def shops(rows=1_500, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "sales": rng.uniform(1, 9, rows),
+            HOSTILE: rng.uniform(1, 9, rows),
+            "age": np.where(rng.random(rows) < 0.1, np.nan, rng.random(rows)),
+            "town": rng.choice(["a", "b", "c"], rows),
+            "day": np.datetime64("2024-01-01") + rng.integers(365, size=rows),
+        }
+    )
+    y = X.sales / X[HOSTILE] + (X.town == "a") * X.sales / 2 + 2 * (X.day.dt.day_of_week > 4)
+    return X, y + rng.normal(0, 0.3, rows)
+
+
+@pytest.fixture(scope="module")
+def search():
+    return FeatureSearch(general("linear", False), random_state=0, each=True).fit(*shops())
+
+
+@parametrize_with_checks([FeatureSearch(Ridge(), random_state=0)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_it_finds_ratios_categories_and_dates_and_its_gain_holds_on_new_rows(search):
+    assert f"sales / `{HOSTILE}`" in search.formulas_
+    assert all(any(word in formula for formula in search.formulas_) for word in ("town", "weekday"))
+    (X, y), (new, new_y) = shops(), shops(seed=1)
+    errors = [
+        np.std(general("linear", False).fit(widen(X), y).predict(widen(new)) - new_y)
+        for widen in (lambda X: X, search.transform)
+    ]
+    assert search.gain_.low < errors[1] / errors[0] - 1 < search.gain_.high < -0.5
+    assert "the latest by day" in " ".join(search.summary().split())
+
+
+def test_a_row_is_the_same_alone_pickled_in_polars_and_in_exported_code(search, tmp_path):
+    X = shops(30, seed=2)[0]
+    X.loc[:3, HOSTILE], X.loc[2:5, "town"], X.loc[3:6, "sales"] = (
+        0,
+        "unseen",
+        [np.nan, 0, 1e30, np.inf],
+    )
+    wide = search.transform(X)
+    new = list(wide.columns[5:])
+    assert list(wide.columns) == list(search.get_feature_names_out())
+    pd.testing.assert_frame_equal(wide[X.columns], X)
+    assert np.abs(wide[new].to_numpy()).max() < 1e4
+    alone = pd.concat(pickle.loads(pickle.dumps(search)).transform(X[n : n + 1]) for n in range(30))
+    (tmp_path / "features.py").write_text(search.to_python(), encoding="utf-8")
+    assert "import featbench" not in search.to_python()
+    exported = runpy.run_path(tmp_path / "features.py")["add_features"]
+    in_polars = pl.DataFrame({n: X[n].tolist() for n in X})
+    for other in (
+        alone,
+        exported(X),
+        exported(X.astype({"day": str})),
+        search.transform(in_polars),
+        exported(in_polars),
+    ):
+        np.testing.assert_array_equal(other[new].to_numpy(), wide[new].to_numpy())
+
+
+@pytest.mark.parametrize("name", GENERAL)
+def test_probing_tells_each_models_kind(name):
+    expected = "linear" if name == "linear" else "smooth" if GENERAL[name][3] else "trees"
+    X, y = shops(300)
+    for classes in (False, True):
+        assert kind_of(general(name, classes).fit(X, y > 3 if classes else y), X) == expected
+
+
+@pytest.mark.parametrize(
+    "model", [Ridge(), RandomForestRegressor(10), KNeighborsRegressor()], ids=str
+)
+def test_pure_noise_has_nothing_worth_building(model):
+    tables = np.random.default_rng(0).normal(size=(20, 400, 6))
+    found = [FeatureSearch(model, random_state=0).fit(t[:, 1:], t[:, 0]).formulas_ for t in tables]
+    assert sum(map(bool, found)) <= 1
+
+
+def test_rows_that_prove_play_no_part_in_choosing():
+    X = np.random.default_rng(0).uniform(1, 2, (800, 3))
+    y, split = X[:, 0] * X[:, 1] ** 3, [(np.arange(600), np.arange(600, 800))]
+    found = [
+        FeatureSearch(Ridge(), cv=split, random_state=0).fit(X, target).formulas_
+        for target in (
+            y,
+            np.r_[y[:600], y[600:] + X[600:, 2] ** 2 / 20],
+            np.r_[y[:600], Ridge().fit(X, y).predict(X[600:])],
+        )
+    ]
+    assert found[0] == found[1] != found[2] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "groups"),
+    [
+        ({}, np.arange(900) // 9),
+        ({"cv": TimeSeriesSplit(3)}, None),
+        ({"scoring": "roc_auc_ovr"}, None),
+    ],
+)
+def test_classifiers_work_in_a_pipeline(options, groups):
+    X = np.random.default_rng(0).normal(size=(900, 4))
+    y = np.array(["low", "middle", "high"])[np.digitize(X[:, 0] * X[:, 1], [-0.2, 0.2])]
+    search = FeatureSearch(LogisticRegression(), random_state=0, **options)
+    pipeline = make_pipeline(search, LogisticRegression(max_iter=999)).set_output(
+        transform="pandas"
+    )
+    assert pipeline.fit(X, y, featuresearch__groups=groups).score(X, y) > 0.9
+    assert list(pipeline[0].transform(X).columns[:5]) == [
+        "x0",
+        "x1",
+        "x2",
+        "x3",
+        search.get_feature_names_out()[4],
+    ]
+
+
+def test_a_leak_and_a_pipeline_that_drops_new_columns_are_pointed_out():
+    X, y = shops()
+    X = X[["sales", HOSTILE]]
+    with pytest.warns(UserWarning, match="refund gives the target away"):
+        assert FeatureSearch(Ridge()).fit(X.assign(refund=np.exp(y / 9)), y).leaks_ == ["refund"]
+    blind = make_pipeline(make_column_transformer(("passthrough", list(X))), Ridge())
+    with pytest.warns(UserWarning, match="ignores new columns"):
+        assert FeatureSearch(blind).fit(X, y).formulas_ == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "simplified"),
+    [
+        ("a / b * b * a", "a ** 2"),
+        ("(a - b) + b - 2 * 1", "a - 2"),
+        ("1 / (a + b) / a", "1 / (a + b) / a"),
+        ("-(a - b)", "b - a"),
+        ("max(3 - a, 0) * `c d`", "max(3 - a, 0) * `c d`"),
+    ],
+)
+def test_formulas_are_simplified(typed, simplified):
+    assert str(parse(typed, pd.DataFrame(np.ones((1, 3)), columns=["a", "b", "c d"]))) == simplified
+
+
+def test_the_command_writes_a_table_a_function_and_a_page(project):
+    X, y = shops()
+    name = HOSTILE.replace("\n", "")
+    X.assign(y=y).rename(columns={HOSTILE: name}).to_csv(project.path / "shops.csv", index=False)
+    command = "suggest", "shops.csv", "--target=y", "--model=linear"
+    assert "--time" in project.featbench(*command, exits=2)
+    assert "already used" in project.featbench(*command, "-o", "shops.csv", exits=2)
+    assert "featbench did not write it" in project.featbench(*command, "--python=acme.py", exits=2)
+    outputs = "-o", "wide.csv", "--python=features.py", "--html=page.html"
+    assert "All together: -" in project.featbench(*command, "--time=day", *outputs)
+    assert "<b>" not in project.text("page.html")
+    assert next(csv.reader(project.text("wide.csv").splitlines()))[1] == f"'{name}"
+    exported = runpy.run_path(project.path / "features.py")["add_features"]
+    again, wide = (
+        exported(pd.read_csv(project.path / "shops.csv")),
+        pd.read_csv(project.path / "wide.csv"),
+    )
+    assert wide.shape[1] > 7
+    np.testing.assert_allclose(again.iloc[:, 6:], wide.iloc[:, 6:])
