@@ -1,6 +1,7 @@
 """The search recovers each of the paper's formulas, planted in a noisy target among other columns.
 
-Recovered means that on fresh rows it gives at least half of the gain of the true formula.
+Recovered means that on fresh rows it gives at least half of the gain of the true formula. These
+run only when asked for: `pytest benchmarks/ -k planted`.
 """
 
 from typing import Any
@@ -13,12 +14,12 @@ from featbench.generators import FEATURES
 ROWS = 4_000
 PLANTED = [name for name in FEATURES if f"{name}_published" not in FEATURES]
 WORTH_FINDING = 0.05
-NOT_RECOVERED: set[tuple[str, str]] = set()
 
 
+@pytest.mark.featbench("on request")
 @pytest.mark.parametrize("kind", ["boosting", "linear"])
 @pytest.mark.parametrize("feature", PLANTED)
-def test_planted(feature: str, kind: str, request: pytest.FixtureRequest) -> None:
+def test_planted(feature: str, kind: str) -> None:
     from featbench import FeatureSearch
     from featbench.core.split import Split
     from featbench.data.conditions import diluted, supplied
@@ -32,8 +33,6 @@ def test_planted(feature: str, kind: str, request: pytest.FixtureRequest) -> Non
     unaided, ideal = error(data.X, data.X_test), error(best.X, best.X_test)
     search = FeatureSearch(general(kind, False), random_state=0).fit(data.X, data.y)
     found = error(search.transform(data.X), search.transform(data.X_test))
-    if (feature, kind) in NOT_RECOVERED:
-        request.applymarker(pytest.mark.xfail(reason="docs/search.md lists it", strict=True))
     needed = (unaided + ideal) / 2 if ideal < (1 - WORTH_FINDING) * unaided else 1.02 * unaided
     print(
         f"{unaided:.3f} unaided, {ideal:.3f} with the formula, {found:.3f} with {search.formulas_}"

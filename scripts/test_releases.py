@@ -109,7 +109,7 @@ def test_a_preset_catches_it(run, pins, old, new, case, verdict):
     [
         (SKLEARN, "1.3.2", "1.4.0", "trees", True, [], ["broken"], 1),
         (SKLEARN, "1.6.1", "1.7.2", "passing", True, [], ["broken"], 1),
-        (XGBOOST, "1.4.2", "1.5.0", "boosted", True, [], ["broken"], 1),
+        (f"{XGBOOST} pandas==1.5.3", "1.4.2", "1.5.0", "boosted", True, [], ["broken"], 1),
         (XGBOOST, "1.7.6", "2.1.1", "boosted", False, ["--max-slowdown=1.5"], None, 1),
         (SKLEARN, "1.4.1.post1", "1.5.0", "pca", False, [], ["changed"], 0),
         (SKLEARN, "1.4.1.post1", "1.5.0", "pca", False, ["--exact"], ["changed"], 1),

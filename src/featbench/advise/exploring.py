@@ -14,6 +14,7 @@ PAIRED_COLUMNS, COMPOUNDED_COLUMNS = 20, 10
 SCREENED_ROWS = 4_000
 BEAM, LEADERS = 4, 10
 TREES, ROWS_PER_TREE, LEARNING_RATE = 32, 3_000, 0.2
+LEAST_USE = 0.1
 FEW_LEVELS, MOST_KEYS = 12, 12
 MOST_PARTS, PER_PART = 4, 0.02
 BEYOND_CHANCE, BEYOND_PARTS = 4.0, 1.1
@@ -55,7 +56,7 @@ class Exploration:
 
     def _grow(self) -> None:
         families, columns = self.families, self.columns
-        self.whole = [*families.across_rows(columns), *families.root_gaps(columns[:4])]
+        self.whole = [*families.across_rows(columns), *families.root_gaps(columns[:5])]
         self.whole += families.projections(columns) if len(columns) > 1 else []
         self.grouped = list(families.by_groups(self.keys, columns[:3]))
         pairs = [
@@ -127,17 +128,27 @@ class Exploration:
         ).T
         left, used = self.stages[0].copy(), np.zeros(values.shape[1])
         for seed in range(TREES):
-            rows = self.rng.permutation(bench.rows)[: min(bench.rows * 2 // 3, ROWS_PER_TREE)]
+            rows, others = np.split(
+                self.rng.permutation(bench.rows), [min(bench.rows * 2 // 3, ROWS_PER_TREE)]
+            )
             tree = DecisionTreeRegressor(
                 max_leaf_nodes=16, min_samples_leaf=10, max_features=0.3, random_state=seed
             )
-            used += tree.fit(values[rows], left[rows]).feature_importances_
-            left -= LEARNING_RATE * tree.predict(values).reshape(left.shape)
-        return [shortlist[at] for at in np.argsort(-used[: len(shortlist)])[:most] if used[at]]
+            step = LEARNING_RATE * tree.fit(values[rows], left[rows]).predict(values).reshape(
+                left.shape
+            )
+            before, left = (left[others] ** 2).sum(), left - step
+            gained = max(0, 1 - (left[others] ** 2).sum() / before)
+            used += tree.feature_importances_ * gained**0.5  # early trees must not drown the rest
+        used = used[: len(shortlist)]
+        return [
+            shortlist[at] for at in np.argsort(-used)[:most] if used[at] > LEAST_USE * used.max()
+        ]
 
 
 def _plainness(term: Term) -> float:
-    return 1 - PER_PART * min(sum(1 for _ in term.walk()), 8)
+    size = sum(1 for _ in term.walk())
+    return 1 - PER_PART * (min(size, 8) + min(size, 50) / 50)
 
 
 def _tamed(values: Any) -> Any:

@@ -24,6 +24,7 @@ from .suites import Fits, Streamed, Suite, Whole
 KINDS = {"run": "bands", "calibrate": "bands", "study": "study"} | dict.fromkeys(
     ("record", "check", "accept"), "gate"
 )
+ON_REQUEST = "on request"  # such a test runs only if -k or a path names its file
 NO_CASES = "featbench ran no case, so this run fails. Look at -k, -m, --lf and python_functions."
 
 
@@ -62,6 +63,8 @@ class Session:
             self.config.args.append(str(tests))
 
     def parametrize(self, metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
+        if marker.args[0] == ON_REQUEST:
+            return
         if marker.args[0] == "finding":
             value = Finding(**marker.kwargs) if self.command == "run" else UNUSED
             metafunc.parametrize("scores", [pytest.param(value, id=pytest.HIDDEN_PARAM)])
@@ -93,8 +96,15 @@ class Session:
         """The tests of other jobs do not count even as deselected."""
         made = yield
         if isinstance(made, list) and not self.fits.refusal:
-            return [item for item in made if subject(item) is not UNUSED]
+            return [item for item in made if self._belongs(item)]
         return made
+
+    def _belongs(self, item: Any) -> bool:
+        marker = item.get_closest_marker("featbench")
+        if not (marker and marker.args[0] == ON_REQUEST):
+            return subject(item) is not UNUSED
+        asked = " ".join([*self.request.scope.named, *(Path(a).name for a in self.config.args)])
+        return item.path.stem.removeprefix("test_") in asked
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
