@@ -8,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from featbench.execution.executors import default_jobs
+from featbench.run.runner import default_jobs
+
 from featbench.store import results
 
 
@@ -39,7 +40,7 @@ def main() -> None:
 
     features = ",".join({cell["feature"] for cell in cells})
     wall, _ = grid(f"--featbench-feature={features}", f"--featbench-model={','.join(plain)}")
-    print(f"64 cells: {wall:.1f} s, {sum(plain.values()) / wall:.1f}× faster (target 10)")
+    print(f"64 cells: {wall:.1f} s, {sum(plain.values()) / wall:.1f}× faster (target 14)")
     wall, _ = grid("-k", "svr")
     print(f"-k svr, 20 cells against 16: {wall:.1f} s, {plain['svr'] / wall:.1f}× (target 12)")
     jobs = default_jobs()

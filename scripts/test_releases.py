@@ -14,7 +14,8 @@ from featbench.store import results
 
 OWN = """
 import numpy as np, pandas as pd
-from sklearn import compose, decomposition, ensemble, linear_model, pipeline, preprocessing
+from sklearn import compose, decomposition, ensemble, linear_model, preprocessing
+from sklearn.pipeline import make_pipeline
 
 def table():
     rng = np.random.RandomState(0)
@@ -23,11 +24,12 @@ def table():
     return X, (X.x0 / 4 + np.sin(X.shop) + rng.logistic(size=3000) > 0).astype(int)
 
 def shops(remainder):
-    return compose.make_column_transformer((preprocessing.OneHotEncoder(), ["shop"]), remainder=remainder)
+    one_hot = preprocessing.OneHotEncoder(), ["shop"]
+    return compose.make_column_transformer(one_hot, remainder=remainder)
 
 def trees(): return ensemble.ExtraTreesClassifier(30, max_depth=6)
-def passing(): return pipeline.make_pipeline(shops("passthrough"), linear_model.LogisticRegression())
-def unpenalised(): return pipeline.make_pipeline(shops("drop"), linear_model.LogisticRegression(C=1e4))
+def passing(): return make_pipeline(shops("passthrough"), linear_model.LogisticRegression())
+def unpenalised(): return make_pipeline(shops("drop"), linear_model.LogisticRegression(C=1e4))
 def pca(): return decomposition.PCA(6, svd_solver="full")
 def voting(): return ensemble.VotingRegressor([("a", linear_model.Ridge())])
 def boosted(): return __import__("xgboost").XGBClassifier(n_estimators=12, max_depth=3)

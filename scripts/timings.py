@@ -1,6 +1,8 @@
-"""Time and peak memory of each command and public function, small and large. Needs pandas."""
+"""Time and peak memory of each command and public function, small and large. Needs [all]."""
 
+import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -10,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from featbench.core.result import Result
 from featbench.store import results
-from featbench.store.results import Result
 
 SAMPLE = """
 import time, numpy as np
@@ -36,6 +38,28 @@ featbench.gain(Ridge(), X, X.a / X.b + X.c, dict(r=lambda d: d.a / d.b, p=lambda
 """
 
 
+TABLE = """
+import featbench, time, numpy as np, pandas as pd; from xgboost import XGBRegressor
+rng = np.random.default_rng(0)
+X = pd.DataFrame(rng.uniform(1, 2, ({}, {}))).add_prefix("x")
+y = X.x0 / X.x1 + (X.x2 - X.x3) ** 2 + rng.normal(0, 0.05, len(X))
+"""
+SAVE = """
+import polars as pl; pl.DataFrame({{n: c.to_numpy() for n, c in X.assign(y=y).items()}}).write_{}
+"""
+SEARCH = "assert featbench.FeatureSearch(XGBRegressor(), random_state=0).fit(X, y).formulas_"
+GATE = """
+started = time.perf_counter()
+cases = featbench.{}("base.json", jobs=1).run.cases
+wall, own = time.perf_counter() - started, sum(r.fit_seconds + r.predict_seconds for r in cases)
+print(f"{{wall:.1f}} s, of which the model's own {{own:.1f}} s")
+"""
+SETTINGS = """
+tool.featbench.tables.t = { file = "table.parquet", target = "y" }
+tool.featbench.models.m = { make = "xgboost:XGBRegressor", tables = ["t"] }
+"""
+
+
 def measure(label: str, *command: str) -> None:
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output:
@@ -49,7 +73,11 @@ def measure(label: str, *command: str) -> None:
         printed = output.read()
     if process.returncode:
         sys.exit(printed)
-    note = printed.strip() if command[-1] is SAMPLE else f"{time.perf_counter() - started:.2f} s"
+    note = (
+        printed.splitlines()[-1]
+        if "print(" in command[-1]
+        else f"{time.perf_counter() - started:.2f} s"
+    )
     print(f"| {label} | {note} | {peak / 2**20:,.0f} MB |", flush=True)
 
 
@@ -68,7 +96,7 @@ def write_run(path: Path, cases: int, seeds: int) -> str:
         )
         for case, seed in product(range(cases), range(seeds))
     ]
-    results.write(path, rows)
+    results.write(path, results.Run(rows))
     return str(path)
 
 
@@ -97,6 +125,25 @@ def main(folder: Path) -> None:
         measure(f"evaluate, ridge, {rows:,} rows", "-c", EVALUATE.format(rows))
     for rows in (20_000, 200_000):
         measure(f"gain, ridge, {rows:,} rows", "-c", GAIN.format(rows))
+    os.chdir(folder)
+    Path("pyproject.toml").write_text(SETTINGS)
+    for rows in (100_000, 1_000_000):
+        table = TABLE.format(rows, 20)
+        subprocess.run(
+            [sys.executable, "-c", table + SAVE.format("parquet('table.parquet')")], check=True
+        )
+        Path("base.json").unlink(missing_ok=True)
+        for job in ("record", "check"):
+            measure(
+                f"{job}, XGBoost, {rows:,} × 20, one worker",
+                "-c",
+                "import featbench, time" + GATE.format(job),
+            )
+    for rows, columns in ((2_000, 10), (1_000_000, 50), (10_000, 1_000)):
+        table, size = TABLE.format(rows, columns), f"{rows:,} × {columns:,}"
+        measure(f"FeatureSearch, XGBoost, {size}", "-c", table + SEARCH)
+        subprocess.run([sys.executable, "-c", table + SAVE.format("csv('table.csv')")], check=True)
+        featbench(f"suggest, from CSV, {size}", "suggest", "table.csv", "--target=y")
 
 
 if __name__ == "__main__":

@@ -222,7 +222,7 @@ def test_a_cluster_gives_local_scores_survives_a_kill_and_tests_the_clients_code
     client = type(project)(project.path / "client")
     client.featbench("record", "base.json", "--model=line", "-k", "distance and clean")
     client.write("stale.py", project.text("acme.py").replace("(1 - self.shrink)", "90"))
-    assert "stale.py changed" in client.featbench("check", "base.json", cluster.option, exits=1)
+    assert "stale.py" in client.featbench("check", "base.json", cluster.option, exits=1)
 
 
 def test_a_worker_with_other_versions_or_code_than_the_clients_is_refused(tmp_path, result):

@@ -65,7 +65,7 @@ def test_a_moved_package_or_file_is_named_and_every_seed_is_judged(project, monk
     project.record(models="line", k="logarithm and clean").assert_ok()
 
     project.write("prepare.py", "BY = 2")
-    assert project.check()[0].causes.lines() == ["prepare.py changed"]
+    assert project.check()[0].causes.lines() == ["prepare.py"]
     project.write("prepare.py", "BY = 1")
     shutil.rmtree(project.path / "site-packages/helper-1.0.dist-info")
     install(project, "helper", "2.0", "def factor(seed): return 1 + seed")

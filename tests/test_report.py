@@ -135,4 +135,6 @@ def test_generate_writes_exact_csv_and_list_names_everything(project):
     assert header == ["x1", "x2", "y"]
     assert (np.array(rows, float) == np.column_stack(FEATURES["ratio"].sample(25_000))).all()
     assert "available: counts" in project.featbench("generate", "ration", exits=2)
-    assert {*FEATURES, "neural", "keras", "float32"} <= set(project.featbench("list").replace(",", " ").split())
+    assert {*FEATURES, "neural", "keras", "float32"} <= set(
+        project.featbench("list").replace(",", " ").split()
+    )

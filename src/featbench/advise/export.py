@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Mapping
+from typing import Any
 
 from ..core import frames
 from . import operations
@@ -31,7 +32,7 @@ def add_features(table):
         return {{**table, **new}}
     return table.assign(**new) if hasattr(table, "assign") else table.with_columns(**new)
 '''
-HELPERS = {name: f for name, f in vars(operations).items() if inspect.isfunction(f)}
+HELPERS: dict[str, Any] = {name: f for name, f in vars(operations).items() if inspect.isfunction(f)}
 HELPERS |= {f.__name__: f for f in (frames.is_pandas, frames.is_missing)}
 
 

@@ -8,7 +8,11 @@ from ..report.scores import shown_score
 from ..report.wording import counted, number
 from .search import IGNORED, Found
 
-KINDS = {"trees": "trees", "linear": "a linear model", "smooth": "neither trees nor a linear model"}
+KINDS = {
+    "trees": "a model of trees",
+    "linear": "a linear model",
+    "smooth": "neither trees nor a linear model",
+}
 
 
 def warnings(found: Found) -> list[str]:
@@ -27,7 +31,7 @@ def summary(found: Found, model: str) -> list[Block]:
             f" Their change in loss was {wording.interval(*found.gain[:3])}." if found.gain else ""
         )
         why = Text(f"{found.why_none[0].upper()}{found.why_none[1:]}.{tried}")
-        return [Heading(f"Nothing worth building for {model}"), leaks, why, *_method(found, model)]
+        return [Heading(f"Nothing worth building for {model}"), leaks, why, *_method(found)]
     (metric, before), (_, after) = (shown_score([result]) for result in found.scores)
     formulas = [str(term) for term in found.features.values()]
     left = [1.0, *(1 + effect.change for effect in found.so_far)]
@@ -54,17 +58,17 @@ def summary(found: Found, model: str) -> list[Block]:
         leaks,
         chart if rows else Bullets(formulas),
         Text(together),
-        *_method(found, model),
+        *_method(found),
     ]
 
 
-def _method(found: Found, model: str) -> list[Block]:
+def _method(found: Found) -> list[Block]:
     if not found.kind:
         return []
     chose, proved = found.rows
     return [
         Text(
-            f"{model} behaves as {KINDS[found.kind]}. Formulas were chosen on "
+            f"Probing shows {KINDS[found.kind]}. Formulas were chosen on "
             f"{chose:,} rows, and "
             f"measured on {proved:,} others ({found.split})."
         )

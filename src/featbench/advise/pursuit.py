@@ -112,7 +112,7 @@ def for_lines(found: Exploration, most: int) -> list[Term]:
         fitting = (o for o in others if len(term.columns) + len(o.columns) <= MOST_PARTS)
         return (product((term, 1), (other, 1)) for other in fitting)
 
-    leaders = found.leaders(4)
+    leaders = [term for term in found.leaders(4) if len(set(term.columns)) > 1]
     offer([*columns, *flags, *found.whole, *found.grouped, *leaders])
     offer(
         curve

@@ -9,6 +9,7 @@ from ..core.parameters import HIDDEN
 from ..core.result import Result
 
 ABSENT = "(absent)"
+LONGEST_MOVE = 60
 PLAIN = re.compile(r"None|True|False|auto|warn|deprecated|-?\d{1,7}(\.\d+)?(e-?\d+)?")
 Moves = dict[str, tuple[str, str]]
 
@@ -57,13 +58,22 @@ class Causes:
         versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
         columns = [
             f"column {name} "
-            + ("is new" if old == ABSENT else "is gone" if new == ABSENT else "changed")
+            + ("is new" if old == ABSENT else "is gone" if new == ABSENT else "has other values")
             for name, (old, new) in self.columns.items()
         ]
         # A value that changed is a likelier cause than a name that came or went.
         names = sorted(self.parameters, key=lambda name: (ABSENT in self.parameters[name], name))
-        parameters = [f"{name}: {' → '.join(self.parameters[name])}" for name in names]
-        return [*versions, *columns, *(f"{name} changed" for name in self.files), *parameters]
+        # XGBoost reports again, under a longer name, what the user has set.
+        names = [
+            n
+            for n in names
+            if "." not in n or self.parameters.get(n.rpartition(".")[2]) != self.parameters[n]
+        ]
+        moves = {name: " → ".join(self.parameters[name]) for name in names}
+        parameters = [
+            f"{n}: {move}" if len(move) < LONGEST_MOVE else n for n, move in moves.items()
+        ]
+        return [*versions, *columns, *self.files, *parameters]
 
 
 def _moved(old: Mapping[str, str], new: Mapping[str, str], all_names: bool) -> Moves:
