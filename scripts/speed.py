@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 from featbench.run.runner import default_jobs
-
 from featbench.store import results
 
 

@@ -16,6 +16,7 @@ FINALISTS = 24
 MOST_FLAGS, MULTIPLIED = 100, 12
 LEAST_NEW = 1e-4  # the share of a formula's variance that the design must lack
 LEAST_GAIN = 0.003
+STILL_SURE = 20  # a chosen formula stays if it would be sure among so many
 PER_PART = 0.06  # what each further column in a formula must add to its gain
 LARGEST_SLOPE = 3  # in spreads of the target
 
@@ -149,4 +150,10 @@ def for_lines(found: Exploration, most: int) -> list[Term]:
         values = np.vstack([values, exact[gains.argmax()]])
         bench.keep(best)
         offer(times(best, [*factors, *chosen]))
+    for term in chosen[:-1]:  # a later formula may have made an earlier one needless
+        others = np.delete(values, place := len(base) + chosen.index(term), axis=0)
+        design = _Design(others, bench.targets, bench.codes, bench.classes and bench.shown)
+        if design.exact_gains(values[[place]], STILL_SURE, 0, math.inf)[0] < LEAST_GAIN:
+            chosen.remove(term)
+            values = others
     return chosen
