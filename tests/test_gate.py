@@ -43,6 +43,12 @@ def test_a_model_that_is_wrong_on_some_seeds_fails_though_its_first_is_right(pro
         verdicts.assert_ok()
 
 
+def test_a_new_model_is_checked_on_every_seed(project):
+    project.record(models=line(), **SMALL)
+    models = line() | {"added": line(lambda seed: 1 / (seed != 5))["line"]}
+    assert project.check(models=models, **SMALL)["distance-added-clean"].verdict == "broken"
+
+
 def test_a_sure_failure_needs_only_a_few_fits(project):
     project.record(models=line(), **SMALL)
     verdicts = project.check(models=line(lambda seed: 1000), **SMALL)
@@ -52,21 +58,31 @@ def test_a_sure_failure_needs_only_a_few_fits(project):
 
 def test_a_moved_package_or_file_is_named_and_every_seed_is_judged(project, monkeypatch):
     source = """
-        import helper, prepare
+        import helper, _prepare
         class Helped(Line):
-            def predict(self, X): return super().predict(X) * helper.factor(self.seed) * prepare.BY
+            def fit(self, X, y):
+                assert str(self.seed) not in open("conf/rare.txt").read()
+                super().fit(X, y)
+            def predict(self, X): return super().predict(X) * helper.factor(self.seed) * _prepare.BY
     """
     project.add_models(source, line="Helped")
-    project.write("prepare.py", "BY = 1")
+    project.write("_prepare.py", "BY = 1")
+    project.write("conf/rare.txt", "")
     install(project, "helper", "1.0", "def factor(seed): return 1")
     (project.path / "site-packages/empty-1.0.dist-info").mkdir()
     monkeypatch.syspath_prepend(project.path / "site-packages")
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     project.record(models="line", k="logarithm and clean").assert_ok()
 
-    project.write("prepare.py", "BY = 2")
-    assert project.check()[0].causes.lines() == ["prepare.py"]
-    project.write("prepare.py", "BY = 1")
+    project.write("_prepare.py", "BY = 2")
+    assert project.check()[0].causes.lines() == ["_prepare.py"]
+    project.write("_prepare.py", "BY = 1")
+    project.write("conf/rare.txt", "5")
+    assert [project.check()[0].verdict, *project.check()[0].causes.files] == [
+        "broken",
+        "conf/rare.txt",
+    ]
+    project.write("conf/rare.txt", "")
     shutil.rmtree(project.path / "site-packages/helper-1.0.dist-info")
     install(project, "helper", "2.0", "def factor(seed): return 1 + seed")
     change = project.check()[0]
@@ -118,13 +134,16 @@ def test_no_secret_and_no_cell_reaches_a_file(project):
         from sklearn.linear_model import Ridge
         class Chatty(Line):
             def __init__(self): self.url = "postgres://me:hunter2@db/x"
-            def fit(self, X, y): raise ValueError(f"{self.url} rejects {X.iloc[0].tolist()}")
+            def fit(self, X, y):
+                raise ValueError(f"{self.url} rejects {X.iloc[0].tolist()} a_{X.name.iloc[0]}x")
+        def load(): raise ValueError(f"bad row for {'zebediah'.title()}")
     """
     project.add_models(source)
     project.settings("""
         tables.people = { file = "people.csv", target = "y" }
         models.ridge = { make = "acme:Ridge", tables = ["people"] }
-        models.chatty = { make = "acme:Chatty", tables = ["people"] }
+        tables.loaded = "acme:load"
+        models.chatty = { make = "acme:Chatty", tables = ["people", "loaded"] }
     """)
     outcome = project.record(json="run.json", markdown="sum.md")
     written = project.text("run.json") + project.text("sum.md") + repr(outcome)
@@ -140,6 +159,12 @@ def test_a_format_1_baseline_opens_whole_and_is_judged_as_it_was_recorded(projec
         1,
         len(project.json("base.json")["cases"]),
     )
+    stale = project.text("base.json").replace(
+        '"class": "Line"', '"class": "Line", "url": "hunter2"'
+    )
+    project.write("stale.json", stale)
+    featbench.check("stale.json", folder=project.path, json="run.json", k="homes and clean")
+    assert ("hunter2" in stale, "hunter2" in project.text("run.json")) == (True, False)
     verdicts = project.check()
     assert {change.key for change in verdicts} == {result.key for result in stored}
     assert {change.verdict for change in verdicts} == {"identical"}

@@ -17,7 +17,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from featbench import FeatureSearch
 from featbench.advise.parsing import parse
 from featbench.advise.probing import kind_of
+from featbench.advise.proof import Trial
+from featbench.core.split import Split
 from featbench.models.general import GENERAL, general
+from featbench.models.own import from_objects
 
 HOSTILE = '=cmd|\'<b>"""\n[x]'
 
@@ -103,6 +106,30 @@ def test_pure_noise_has_nothing_worth_building(model):
     assert sum(map(bool, found)) <= 1
 
 
+def test_a_gain_that_rests_on_a_row_or_two_is_not_sure():
+    def result(losses):
+        return trial.base.but(errors=losses)
+
+    X = np.random.default_rng(0).normal(size=(160, 2))
+    data = Split(X[:80], X[:80, 0] > 0, X[80:], X[80:, 0] > 0, classes=np.array([False, True]))
+    trial = Trial(from_objects(LogisticRegression())[0], data, np.arange(80), 0)
+    losses = np.r_[3, np.full(79, 1e-4)]
+    effect = trial.effect(result(losses / 30), result(losses))
+    assert (effect.change < -0.9, effect.high > 0, effect.p > 0.05) == (True, True, True)
+
+
+def test_exported_code_takes_arrays_and_numbered_columns_and_r2_can_gain(tmp_path):
+    X = np.random.default_rng(0).random((500, 3))
+    for table in (X, pd.DataFrame(X)):
+        search = FeatureSearch(Ridge(1e-3), scoring="r2").fit(
+            table, 30 * X[:, 0] + 4 * X[:, 1] * X[:, 2]
+        )
+        (tmp_path / "features.py").write_text(search.to_python())
+        wide = runpy.run_path(tmp_path / "features.py")["add_features"](table)
+        assert wide.shape[1] > 3
+        np.testing.assert_array_equal(wide, search.transform(table))
+
+
 def test_rows_that_prove_play_no_part_in_choosing():
     X = np.random.default_rng(0).uniform(1, 2, (800, 3))
     y, split = X[:, 0] * X[:, 1] ** 3, [(np.arange(600), np.arange(600, 800))]
@@ -169,7 +196,9 @@ def test_formulas_are_simplified(typed, simplified):
 def test_the_command_writes_a_table_a_function_and_a_page(project):
     X, y = shops()
     name = HOSTILE.replace("\n", "")
-    X.assign(y=y).rename(columns={HOSTILE: name}).to_csv(project.path / "shops.csv", index=False)
+    X.assign(y=y, zip="00123").rename(columns={HOSTILE: name}).to_csv(
+        project.path / "shops.csv", index=False
+    )
     command = "suggest", "shops.csv", "--target=y", "--model=linear"
     assert "--time" in project.featbench(*command, exits=2)
     assert "already used" in project.featbench(*command, "-o", "shops.csv", exits=2)
@@ -183,5 +212,5 @@ def test_the_command_writes_a_table_a_function_and_a_page(project):
         exported(pd.read_csv(project.path / "shops.csv")),
         pd.read_csv(project.path / "wide.csv"),
     )
-    assert wide.shape[1] > 7
-    np.testing.assert_allclose(again.iloc[:, 6:], wide.iloc[:, 6:])
+    assert (wide.shape[1] > 8, ",00123," in project.text("wide.csv")) == (True, True)
+    np.testing.assert_allclose(again.iloc[:, 7:], wide.iloc[:, 7:])

@@ -79,11 +79,39 @@ LOADER = """
 """
 
 
-def test_against_judges_the_loader_and_the_pins_and_leaves_the_tree_alone(project, index):
-    def git(*arguments):
-        author = "-c", "user.name=test", "-c", "user.email=test@example.org"
-        return subprocess.check_output(["git", *author, *arguments], cwd=project.path)
+def git(project, *arguments):
+    author = "-c", "user.name=test", "-c", "user.email=test@example.org"
+    return subprocess.check_output(["git", *author, *arguments], cwd=project.path)
 
+
+def test_against_judges_the_settings_and_data_and_never_passes_on_a_broken_past(project):
+    def state(drop="", factor=1):
+        rows = (f"{n % 7 * factor},{n % 11},{n % 7 + n % 11 + n % 3}" for n in range(300))
+        project.write("homes.csv", "\n".join(["a,b,y", *rows]))
+        project.settings(f"""
+            tables.homes = {{ file = "homes.csv", target = "y", drop = [{drop}] }}
+            models.line = {{ make = "mine:Ridge", tables = ["homes"] }}
+        """)
+
+    state()
+    project.write("mine.py", "import _version\nfrom sklearn.linear_model import Ridge")
+    project.write("_version.py", "")
+    project.write(".gitignore", "_version.py")
+    git(project, "init", "-q")
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "First")
+    for change, cause in (
+        ({"drop": '"a"'}, "column a is gone"),
+        ({"factor": 0}, "column a has other"),
+    ):
+        state(**change)
+        assert cause in " ".join(project.featbench("check", "--against=HEAD", exits=1).split())
+    project.write("mine.py", "from sklearn.linear_model import Ridge")
+    project.write("_version.py", "1 / 0")
+    assert "at HEAD: ZeroDivisionError" in project.featbench("check", "--against=HEAD", exits=125)
+
+
+def test_against_judges_the_loader_and_the_pins_and_leaves_the_tree_alone(project, index):
     def state(loader, release):
         project.add_models(SOURCE + LOADER.format(loader))
         project.settings(
@@ -94,16 +122,23 @@ def test_against_judges_the_loader_and_the_pins_and_leaves_the_tree_alone(projec
         index(acmelib=release, bystander="1")
 
     state("", "1.0")
-    git("init", "-q")
-    git("add", "acme.py", "pyproject.toml", "requirements.txt")
-    git("commit", "-qm", "First")
+    git(project, "init", "-q")
+    git(project, "add", "acme.py", "pyproject.toml", "requirements.txt")
+    git(project, "commit", "-qm", "First")
     assert "1 identical" in project.featbench("check", "--against", "HEAD")
     for loader, release, cause in (
         ("[:, :1]", "1.0", "column x2 is gone"),
         ("", "2.0", "acmelib 1.0 → 2.0"),
     ):
         state(loader, release)
-        before = git("status", "--porcelain", "-uall")
+        before = git(project, "status", "--porcelain", "-uall")
         assert cause in " ".join(project.featbench("check", "--against", "HEAD", exits=1).split())
-        assert git("status", "--porcelain", "-uall") == before
+        assert git(project, "status", "--porcelain", "-uall") == before
+    state("", "1.0")
+    project.write(
+        "pyproject.toml", project.text("pyproject.toml").replace("models.line", "models.renamed")
+    )
+    assert "line on homes: not measured" in project.featbench(
+        "check", "--against", "HEAD", exits=125
+    )
     assert "no revision 'nowhere'" in project.featbench("check", "--against", "nowhere", exits=125)

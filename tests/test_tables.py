@@ -60,11 +60,26 @@ def test_probabilities_that_are_not_probabilities_are_broken():
     assert compare(LogisticRegression(), Inflated(), y=LABELS)[0].verdict == "broken"
 
 
+def test_wrong_labels_beside_right_probabilities_are_worse():
+    class Stuck(LogisticRegression):
+        def predict(self, X):
+            return np.full(len(X), "stays")
+
+    assert compare(LogisticRegression(), Stuck(), y=LABELS)[0].verdict == "worse"
+
+
+def test_numbered_classes_in_another_order_are_refused():
+    inverted, labels = LogisticRegression().fit(X, Y < 0), np.where(Y < 0, "low", "tall")
+    with pytest.raises(featbench.BadInput, match="numbers its classes"):
+        compare(inverted, inverted, y=labels)
+
+
 def test_a_transformer_is_judged_on_whether_its_output_changed():
     flipped = make_pipeline(PCA(), FunctionTransformer(lambda X: X * [1, -1]))
     assert compare(PCA(), PCA())[0].verdict == "identical"
     assert (compare(PCA(), flipped)[0].verdict, compare(PCA(), flipped).exit) == ("changed", 0)
     assert compare(PCA(), flipped, exact=True).exit == 1
+    assert compare(PCA(), FunctionTransformer(lambda X: X * np.nan))[0].verdict == "broken"
 
 
 @pytest.mark.parametrize(
@@ -86,19 +101,43 @@ def test_a_new_fixed_seed_passes():
     assert compare(*forests)[0].verdict == "changed within noise"
 
 
-@pytest.mark.parametrize(("cut", "size", "fails"), [(39.5, 0.7, True), (39.8, 0.7, False)])
-def test_a_slice_that_got_worse_is_named_and_fails_if_it_is_large(cut, size, fails):
-    class Buggy(Ridge):
-        def predict(self, X):
-            return super().predict(X) + 2 * size * (X.north.to_numpy() >= cut)
+class Buggy(Ridge):
+    def __init__(self, cut=39.5):
+        super().__init__()
+        self.cut = cut
 
-    table = pd.concat([X] * 2, ignore_index=True)
-    verdicts = compare(Ridge(), Buggy(), table, np.tile(Y, 2), tolerance=0.09)
-    found = verdicts[0].slices[0]
-    assert found.rows.startswith("north ≥ 39.")
-    assert (found.change > 0.2, found.fails) == (True, found.share >= 0.03)
-    assert verdicts.exit == found.fails
-    assert found.fails or not fails
+    def predict(self, X):
+        return super().predict(X) + 1.4 * (X.north.to_numpy() >= self.cut)
+
+
+def test_a_large_rise_on_a_slice_fails_though_the_total_passes():
+    verdicts = compare(Ridge(), Buggy(), tolerance=0.09)
+    (found,) = verdicts[0].slices
+    assert (verdicts.exit, verdicts[0].change < 0.09) == (1, True)
+    assert (found.rows[:11], found.change > 0.2) == ("north ≥ 39.", True)
+
+
+def test_two_baselines_are_compared_by_slice_too(project):
+    X.assign(y=Y).to_csv(project.path / "sales.csv", index=False)
+    project.settings('tables.sales = { file = "sales.csv", target = "y" }')
+    for name, cut in (("old", 99), ("new", 39.5)):
+        featbench.record(
+            name, folder=project.path, models={"m": Buggy(cut)}, tables="sales", jobs=0
+        )
+    assert "north ≥ p9" in project.featbench("compare", "old", "new", "--tolerance=0.09", exits=1)
+
+
+def test_no_output_replaces_a_table_the_settings_or_a_users_file(project):
+    project.settings('tables.sales = { file = "sales.txt", target = "y" }')
+    names = "sales.txt", "pyproject.toml", "acme.py", "params.json"
+    before = [
+        project.text(n) if n in names[1:3] else project.write(n, "{}") and "{}" for n in names
+    ]
+    for name in names:
+        for option in ("markdown", "html", "json"):
+            with pytest.raises(featbench.BadInput, match="choose another output file"):
+                project.record(**{option: name})
+    assert [*map(project.text, names)] == before
 
 
 def test_a_slice_that_rose_a_little_is_listed_and_passes():

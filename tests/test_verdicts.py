@@ -54,6 +54,8 @@ def test_holm_stops_at_the_first_doubt():
         (SCORES, SCORES * 1000**ON_HALF, "worse", 1),
         (SCORES, SCORES * 1000**ON_ONE * WOBBLE / 2, "worse", 1),
         (SCORES, SCORES * 2**ON_ONE, "inconclusive", 125),
+        (SCORES, SCORES * 1.15**ON_ONE, "inconclusive", 125),
+        (SCORES / SCORES * WOBBLE, 0.7 * 3.5**ON_HALF, "inconclusive", 125),
         (SCORES * WILD, SCORES * WILD[::-1], "changed within noise", 0),
         (SCORES * 1e-9, SCORES * 1e-7, "changed within noise", 0),
         (SCORES * 0, SCORES, "worse", 1),
@@ -87,6 +89,23 @@ def test_a_score_to_maximise_is_worse_when_it_falls(result):
 
     assert compare(run(1 - SCORES), run(0.9 * FAINT - SCORES)).changes[0].verdict == "worse"
     assert compare(run(0.9 * FAINT - SCORES), run(1 - SCORES)).changes[0].verdict == "better"
+    assert compare(run(1 - SCORES / 9), run(1 - SCORES / 9 - 0.3 * ON_ONE)).exit is Exit.REGRESSION
+
+
+def test_a_large_rise_that_just_misses_its_test_is_inconclusive(run):
+    swing = np.tile([-1, 1], 4)
+    after = (SCORES * WILD * np.exp(0.3 + spread * swing) for spread in (0.2, 0.29, 0.4))
+    verdicts = [compare(run(SCORES * WILD), run(scores)).changes[0].verdict for scores in after]
+    assert verdicts == ["worse", "inconclusive", "changed within noise"]
+
+
+def test_quiet_cases_cost_a_large_move_no_power(run):
+    def beside_quiet(scores, wobble):
+        return run(scores) + [r for n in range(200) for r in run(SCORES * wobble, model=f"m{n}")]
+
+    rise = np.exp(0.4 + 0.2 * np.tile([-1, 1], 4))
+    comparison = compare(beside_quiet(SCORES * WILD, 1), beside_quiet(SCORES * WILD * rise, WOBBLE))
+    assert [change.model for change in comparison.having("worse")] == ["linear"]
 
 
 def test_losing_support_is_a_regression_and_trouble_around_the_model_is_not(run):

@@ -21,7 +21,7 @@ from .report.outcome import Outcome
 from .run.progress import Progress
 from .run.runner import Runner, Workers, in_order
 from .run.stack import Stack
-from .store import files, results
+from .store import files, results, settings
 from .store.project import Project
 from .store.results import Criteria, Run
 
@@ -31,11 +31,13 @@ class Outputs:
     json: Path | None = None
     markdown: Path | None = None
     html: Path | None = None
+    folder: Path = Path()
 
     def require(
         self, inputs: Sequence[Path | None] = (), others: Sequence[Path | None] = ()
     ) -> None:
-        results.require_outputs([self.markdown, self.html, *others], self.json, inputs)
+        named = settings.files_named(self.folder)
+        results.require_outputs([self.markdown, self.html], self.json, others, [*inputs, *named])
 
     def write(self, blocks: list[Block], run: Run | None = None) -> None:
         if self.json and run:
@@ -50,7 +52,7 @@ class Outputs:
             p if p and p.is_file() and not files.is_stream(p) else None
             for p in (self.markdown, self.html)
         ]
-        Outputs(None, *pages).write([Heading("This run did not finish")])
+        replace(self, markdown=pages[0], html=pages[1]).write([Heading("This run did not finish")])
 
     @contextmanager
     def guarding(
@@ -99,7 +101,8 @@ class Request:
 
 
 def outputs_of(options: Mapping[str, Any], folder: Path = Path()) -> Outputs:
-    return Outputs(*(options.get(f.name) and folder / options[f.name] for f in fields(Outputs)))
+    paths = {n: folder / options[n] for n in ("json", "markdown", "html") if options.get(n)}
+    return Outputs(**paths, folder=folder)
 
 
 @dataclass(eq=False)

@@ -21,16 +21,18 @@ CHUNK = 64
 class Bench:
     """Its rows must be in random order, so that ties and halves are random too."""
 
-    def __init__(self, X: Any, y: Any, classes: bool) -> None:
+    def __init__(self, X: Any, y: Any, classes: bool, units: Any) -> None:
         self.rows, self.classes = len(y), classes
         self.codes: Any = frames.coded(y)[1] if classes else None
         self.known: dict[Term, Any] = {}
         self.targets, self.target_names = self._targets(y)
         self.numbers, self.levels = self._columns(X)
+        # Where whole groups are held out, new rows share no level of the column that names them.
+        self.levels = [term for term in self.levels if not _same_groups(self.known[term], units)]
         self.groups = {
             term: codes
             for term in (*self.levels, *self.numbers)
-            if (codes := self._grouped(term)) is not None
+            if (codes := self._grouped(term)) is not None and not _same_groups(codes, units)
         }
         self.flags = [flag for term in self.levels for flag in self._flags(term)]
         self.flags += [
@@ -141,6 +143,11 @@ class Bench:
         for term in terms:
             residuals = residuals - self.smoothed(term, residuals)
         return residuals
+
+
+def _same_groups(values: Any, units: Any) -> bool:
+    count = len(set(values.tolist()))
+    return count == len(np.unique(units)) == len(set(zip(values.tolist(), units, strict=True)))
 
 
 def bin_count(rows: int) -> int:

@@ -10,10 +10,11 @@ from . import operations
 from .operations import READERS
 from .terms import OPERATIONS, Term, written
 
-OPENING = '''"""Features found by featbench. `add_features` takes a DataFrame or a dict."""
+OPENING = '''"""Features found by featbench. `add_features` takes a frame, an array or a dict."""
 
 import datetime
 import decimal
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
@@ -24,21 +25,21 @@ NUMBERS = (int, float, np.number, np.bool_, decimal.Decimal)
 
 def add_features(table):
     """The table's own columns, then the new ones."""
+    plain_dict = isinstance(table, dict)
+    column = table if plain_dict else {{name: table[at] for name, at in labels(table).items()}}
     with np.errstate(all="ignore"):
         new = {{
 {lines}
         }}
-    if isinstance(table, dict):
-        return {{**table, **new}}
-    return table.assign(**new) if hasattr(table, "assign") else table.with_columns(**new)
+    return {{**table, **new}} if plain_dict else with_columns(table, new)
 '''
 HELPERS: dict[str, Any] = {name: f for name, f in vars(operations).items() if inspect.isfunction(f)}
-HELPERS |= {f.__name__: f for f in (frames.is_pandas, frames.is_missing)}
+HELPERS |= {name: f for name, f in vars(frames).items() if inspect.isfunction(f)}
 
 
 def _as_code(term: Term, args: list[str]) -> str:
     if term.op in READERS:
-        return f"{term.op}(table[{args[0]}])"
+        return f"{term.op}(column[{args[0]}])"
     function = OPERATIONS[term.op]
     return f"{'np.' * (function.__name__ not in HELPERS)}{function.__name__}({', '.join(args)})"
 

@@ -30,8 +30,13 @@ def summary(found: Found, model: str) -> list[Block]:
         tried = (
             f" Their change in loss was {wording.interval(*found.gain[:3])}." if found.gain else ""
         )
+        opening = (
+            "Nothing could be tried"
+            if found.why_none == IGNORED or not found.kind
+            else "Nothing worth building"
+        )
         why = Text(f"{found.why_none[0].upper()}{found.why_none[1:]}.{tried}")
-        return [Heading(f"Nothing worth building for {model}"), leaks, why, *_method(found)]
+        return [Heading(f"{opening} for {model}"), leaks, why, *_method(found)]
     (metric, before), (_, after) = (shown_score([result]) for result in found.scores)
     formulas = [str(term) for term in found.features.values()]
     left = [1.0, *(1 + effect.change for effect in found.so_far)]

@@ -19,6 +19,7 @@ from ..stats.paired import estimate
 from .terms import Term, reader
 
 BLOCKS, BLOCKS_FOR_A_METRIC = 40, 10
+LEAST_GAIN = 0.005
 
 
 class Effect(NamedTuple):
@@ -104,7 +105,17 @@ class Trial:
             error=root * found.error,
         )
         change, low, high = (math.expm1(min(x, 700)) for x in (found.mean, *found.interval()))
-        return Effect(change, low, high, float(found.p(-1)))
+        # That is too sure of itself if the same few rows hold most of both losses.
+        plain = estimate((new**root - old**root) / (np.mean(old**root) or math.inf))
+        margin = plain.high - plain.mean
+        p = float(max(found.p(-1), plain.p(-1)))
+        return Effect(change, max(-1, min(low, change - margin)), max(high, change + margin), p)
+
+    def worthwhile(self, effect: Effect) -> bool:
+        """A score such as R² is held to what it still lacks of 1."""
+        score = self.base.score
+        room = min(1, (1 - score) / score) if self.base.maximise and 0 < score <= 1 else 1
+        return bool(effect.change < -LEAST_GAIN * room)
 
 
 def named(terms: Sequence[Term], taken: Sequence[str]) -> dict[str, Term]:

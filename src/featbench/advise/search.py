@@ -10,6 +10,7 @@ from ..core.model import Model
 from ..core.result import Result
 from ..core.task import is_classifier
 from ..data.tables import Rows
+from ..report.wording import listed
 from ..run.progress import Progress
 from .bench import Bench, group_means, limits
 from .exploring import Exploration
@@ -22,7 +23,7 @@ from .terms import Term, call, reader
 FEWEST_ROWS = 60
 MOST_ROWS, MOST_CELLS = 30_000, 5_000_000  # to fit on, and as many again to prove on
 CHOOSING_ROWS, TRYING_ROWS = 12_000, 4_000
-LEAST_GAIN, BY_CHANCE = 0.005, 0.05
+BY_CHANCE = 0.05
 GIVES_AWAY = 0.995
 STEPS = 4
 MOST_FEATURES = 100
@@ -59,14 +60,26 @@ def search(
     train, test = (np.sort(rng.permutation(part)[:size]) for part in parts)
     steps, taken = STEPS + most * each, list(frames.labels(rows.X))
     progress.update(0, steps, "fitting the model as it is")
-    trial = Trial(model, rows.select(train, test), units[test], seed)
+    try:
+        trial = Trial(model, rows.select(train, test), units[test], seed)
+    except (ValueError, TypeError) as error:
+        if texts := [
+            n
+            for n, at in frames.labels(rows.X).items()
+            if not frames.is_numeric(frames.plain(rows.X[at]))
+        ]:
+            error.add_note(
+                f"The model must take the table as it is, "
+                f"with the text or dates in {listed(texts)}."
+            )
+        raise
     found = Found(rows=(len(train), len(test)), split=division.about, scores=(_bare(trial.base),))
 
     progress.update(1, steps, "trying formulas")
     choosing = rng.permutation(train)[:CHOOSING_ROWS]
     X, y = frames.take(rows.X, choosing), rows.y[choosing]
     with np.errstate(all="ignore"):
-        bench = Bench(X, y, is_classifier(trial.fitted))
+        bench = Bench(X, y, is_classifier(trial.fitted), units[choosing])
         found.kind, found.leaks = kind_of(trial.fitted, X), _leaks(bench)
         explored = Exploration(bench, _leftover(trial.fitted, X, bench), rng)
         lines = [] if found.kind == "trees" else for_lines(explored, most)
@@ -90,9 +103,10 @@ def search(
     found.gain, found.scores = trial.effect(result), (*found.scores, _bare(result))
     if result.predicts_as(trial.base):
         return replace(found, why_none=IGNORED)
-    if found.gain.p > BY_CHANCE or found.gain.change > -LEAST_GAIN:
+    if found.gain.p > BY_CHANCE or not trial.worthwhile(found.gain):
         return replace(
-            found, why_none="the best formulas gave no sure gain on rows that did not choose them"
+            found,
+            why_none="the best formulas gave no sure gain worth having on the held-out rows",
         )
     for count in range(1, len(features) + 1) if each else ():
         progress.update(STEPS + count - 1, steps, "measuring each formula")
@@ -128,7 +142,7 @@ def _by_trial(trial: Trial, offered: dict[str, Term], lines: int, most: int) -> 
     for name, term in offered.items():
         if len(kept) < most:
             result = trial.result(kept | {name: term})
-            if (effect := trial.effect(result, best)).change < -LEAST_GAIN and effect.p < 0.25:
+            if trial.worthwhile(effect := trial.effect(result, best)) and effect.p < 0.25:
                 kept, best = kept | {name: term}, result
     together = dict(list(offered.items())[:lines])
     return together if together and trial.effect(trial.result(together), best).change < 0 else kept

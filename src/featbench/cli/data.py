@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,7 +19,7 @@ from ..models.general import GENERAL
 from ..models.paper import PAPER_MODELS
 from ..models.presets import PRESETS
 from ..report.document import Block, Table, Text, as_text
-from ..store import files, results
+from ..store import files, results, settings
 from ..store.project import Project
 
 CHUNK_ROWS = 20_000
@@ -56,7 +57,7 @@ def generate(arguments: Namespace) -> int:
         require_known("feature", [name], [*FEATURES, *project.features])
         sys.path[:0], source = map(str, project.import_path), project.features[name]
     require_between("--seed", arguments.seed, 0, 2**32)
-    results.require_outputs([arguments.output])
+    results.require_outputs(others=[arguments.output], inputs=settings.files_named(Path()))
     feature = source.resolved()
     try:
         X, y = feature.sample(arguments.rows, arguments.seed)

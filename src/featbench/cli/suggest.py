@@ -38,6 +38,13 @@ def suggest(arguments: Namespace) -> int:
         require_between("--max-features", arguments.max_features, 1, MOST_FEATURES)
         require_between("--seed", arguments.seed, 0, 2**30)
         _require_ours(arguments.python)
+        if arguments.output and arguments.output.suffix.lower() not in (
+            "",
+            ".csv",
+            ".parquet",
+            ".pq",
+        ):
+            raise BadInput(f"{arguments.output.name} should end in .csv or .parquet")
         rows, progress = table.rows(), progress_of(arguments)
         model = _model(arguments, project, rows)
         division = held_out_of_table(table, rows, arguments.seed)
@@ -50,7 +57,8 @@ def suggest(arguments: Namespace) -> int:
         except Exception as error:
             told = privacy.explained(error, (rows.X, rows.y), ())
             raise BadInput(
-                f"{model.name} failed on this table:\n{told['traceback'] or told['message']}"
+                f"{model.name} failed on this table:\n{told['message']}\n"
+                + "".join(getattr(error, "__notes__", ()))
             ) from None
         finally:
             progress.close()

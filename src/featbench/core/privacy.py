@@ -18,8 +18,9 @@ LABELLED = re.compile(
     r"(?:bearer +|basic +)?[^\s'\"]{4,}"
 )
 KEY_LIKE = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{20,}")
-WORD = re.compile(r"\w+")
-SHORTEST_SECRET = 6
+WORD = re.compile(r"[^\W_]+")
+QUOTED = re.compile(r"(?<!\w)('[^']*'|\"[^\"]*\")")
+SHORTEST_SECRET, PIECE = 6, 7
 MOST_TEXT = 2_000
 
 
@@ -37,25 +38,28 @@ def without_cells(text: str, error: BaseException, table: Any) -> str:
 
     `table` is the inputs and targets, or nothing if they could not be loaded.
     """
+    if isinstance(error, OSError) and error.errno and isinstance(error.filename, str):
+        return f"{error.strerror}: {os.path.basename(error.filename)}"
     code = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][-1:]
     literal = {w for c in code for s in c.co_consts if isinstance(s, str) for w in WORD.findall(s)}
-    if not table:
-        text = re.sub(r"'.*'|\".*\"|\[.*\]", REMOVED, text, flags=re.DOTALL)
-    names = {
-        word for name in frames.labels(table[0] if table else []) for word in WORD.findall(name)
-    }
+    names = {w for name in frames.labels(table[0] if table else []) for w in WORD.findall(name)}
     cells = _words_in(table or ())
+    about_code = isinstance(error, ImportError | AttributeError | NameError)
+    quotes = [] if about_code else [match.span() for match in QUOTED.finditer(text)]
+    # With no table to look in, whatever the raising code put into its own message is suspect.
+    unverified = not table and not about_code and set(WORD.findall(text)[:2]) & literal
 
     def cleared(word: re.Match[str]) -> str:
-        numeric = word[0][0].isdigit()
+        numeric, folded = word[0][0].isdigit(), word[0].casefold()
         if word[0] in literal or (word[0] in names and not numeric):
             return word[0]
-        # A model may have cut a cell up, but short words occur inside all sorts of others.
-        folded = word[0].casefold()
-        quoted = folded in cells if len(folded) > 6 else f" {folded} " in cells
-        return REMOVED if numeric or quoted else word[0]
+        # A model may have cut a cell up or joined two, but short words occur inside many others.
+        pieces = [folded[start : start + PIECE] for start in range(len(folded) - PIECE + 1)]
+        found = f" {folded} " in cells or any(piece in cells for piece in pieces)
+        in_quotes = any(start < word.start() < end for start, end in quotes)
+        return REMOVED if numeric or found or in_quotes or unverified else word[0]
 
-    return re.sub(rf"{REMOVED}(\W{{0,2}}{REMOVED})+", REMOVED, WORD.sub(cleared, text))
+    return re.sub(rf"{REMOVED}([\W_]{{0,4}}{REMOVED})+", REMOVED, WORD.sub(cleared, text))
 
 
 def _words_in(parts: Iterable[Any]) -> str:

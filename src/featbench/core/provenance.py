@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .errors import Unavailable
 from .frames import digest
@@ -17,6 +17,8 @@ from .model import FOUNDATIONS, LIBRARIES, Framework
 # A line of RECORD that makes a top-level import.
 TOP_LEVEL = re.compile(r"^(\w+)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.(?:so|pyd)),", re.MULTILINE)
 REQUIRED = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
+NO_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
+MOST_OPENED = 200
 
 
 class Package(NamedTuple):
@@ -82,10 +84,31 @@ def imported(framework: Framework | None) -> tuple[dict[str, str], ...]:
             f"{_clashes[name]} both provide the same import, so it is unclear which is under test; "
             "uninstall both, then install the one that you want"
         )
-    return versions, files
+    read = () if framework else [n for n in list(_opened) if _opened[n] and os.path.isfile(n)]
+    return versions, files | {name: file_digest(Path(name)) for name in sorted(read)}
 
 
 _clashes: dict[str, str] = {}
+_opened: dict[str, bool] = {}  # whether each was only read
+
+
+def watch_opened_files() -> None:
+    """From now on, what is read in the working folder, such as a config file, counts as an input.
+
+    It cannot be undone, so it is only for a worker.
+    """
+    here = os.getcwd() + os.sep
+
+    def note(event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(details[0], str | Path) and len(_opened) < MOST_OPENED:
+            path = os.path.normpath(os.path.join(here, details[0]))
+            name = path.removeprefix(here).replace(os.sep, "/")
+            if path.startswith(here) and not NO_INPUT.search(name):
+                _opened[name] = _opened.get(name, True) and not details[2] & (
+                    os.O_WRONLY | os.O_RDWR
+                )
+
+    sys.addaudithook(note)
 
 
 @lru_cache(maxsize=1)
@@ -94,7 +117,7 @@ def _imported(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
     modules = dict(sys.modules)
     for name, module in modules.items():
         top, details = name.partition(".")[0], getattr(module, "__dict__", {})
-        if top in sys.stdlib_module_names or top in ("featbench", "__main__") or top[:1] == "_":
+        if top in sys.stdlib_module_names or top in ("featbench", "__main__") or top[:2] == "__":
             continue
         if name != top and getattr(modules.get(top), "__dict__", {}).get("__file__"):
             continue  # only the parts of a namespace package speak for themselves
@@ -111,6 +134,8 @@ def _imported(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
             # Where a library states its version, that is believed over its metadata.
             believed = owners[0].name in LIBRARIES + FOUNDATIONS and isinstance(stated, str)
             versions[owners[0].name] = str(stated) if believed else owners[0].version
+            if not believed and (owners[0].folder / "direct_url.json").exists():
+                own.add(top)  # installed from a path or a URL, so its version says little
             continue
         if isinstance(stated, str):
             versions["scikit-learn" if name == "sklearn" else name] = stated

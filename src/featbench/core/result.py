@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -46,6 +47,13 @@ class Bins(msgspec.Struct, frozen=True, omit_defaults=True):
         if len(self.counts) != (len(self.levels) or len(self.cuts) + 1) + 1 or not any(self.counts):
             raise ValueError(f"the bins of {self.column} do not go with their counts")
 
+    def without_values(self) -> "Bins":
+        below = list(accumulate(self.counts))[: len(self.cuts)]
+        cuts = tuple(f"p{100 * rows / sum(self.counts):.0f}" for rows in below)
+        return Bins(
+            self.column, self.counts, cuts, tuple(f"#{n + 1}" for n in range(len(self.levels)))
+        )
+
 
 class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     suite: str
@@ -62,6 +70,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     metric: str = ""
     value: float = 0.0
     maximise: bool = False
+    mislabelled: float = 0.0
     fit_seconds: Amount
     predict_seconds: Amount = 0.0
     row_seconds: Amount = 0.0
@@ -98,9 +107,14 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.status in ("measured", "passed", "failed")
 
     @property
+    def prevented(self) -> bool:
+        """By bad input or by the surroundings."""
+        return self.status in ("refused", "unavailable")
+
+    @property
     def ran(self) -> bool:
         """Whether this says anything about the model."""
-        return self.status not in ("skipped", "refused", "unavailable")
+        return self.status != "skipped" and not self.prevented
 
     @property
     def score(self) -> float:

@@ -18,6 +18,8 @@ from .result import OUTPUT
 from .split import Split
 
 LEAST_PROBABILITY = 1e-4  # or one row that a forest rules out would outweigh a hundred others
+MISSING = -np.pi  # stands for NaN in a transformer's output
+FEWEST_TO_TELL, PLAINLY_SWAPPED = 50, 0.4  # rows, and the accuracy that other numbering would add
 
 
 class BadPredictions(ValueError):
@@ -185,8 +187,36 @@ class Classes(Regression):
                 "value": losses.mean().item(),
                 "errors": losses,
             }
+        likeliest = self.output.argmax(axis=1)
+        self._require_matching_codes(likeliest)
         fields = {"metric": "log_loss", "value": losses.mean().item(), "errors": losses}
+        fields["mislabelled"] = round(self._recall(likeliest) - self._recall(self.chosen), 4)
         return np.column_stack([self.output, self.chosen]), fields
+
+    def _recall(self, chosen: Any) -> float:
+        """Of the average class."""
+        sizes = np.bincount(self.truth)
+        return float(
+            np.mean(np.bincount(self.truth, chosen == self.truth)[sizes > 0] / sizes[sizes > 0])
+        )
+
+    def _require_matching_codes(self, chosen: Any) -> None:
+        """Numbered classes are taken to be the table's labels in order, unless plainly not."""
+        named = np.asarray(getattr(self.estimator, "classes_", [0])).dtype.kind in "OUS"
+        if named or self.classes.dtype.kind != "O" or len(chosen) < FEWEST_TO_TELL:
+            return
+        from scipy.optimize import linear_sum_assignment
+
+        counts = np.zeros((len(self.classes),) * 2)
+        np.add.at(counts, (self.truth, chosen), 1 / len(chosen))
+        if (
+            counts[linear_sum_assignment(counts, maximize=True)].sum()
+            > counts.trace() + PLAINLY_SWAPPED
+        ):
+            raise BadInput(
+                "the model numbers its classes, and not in the alphabetical order of the table's "
+                "labels; give the table a target with the model's numbers"
+            )
 
     def _codes(self, labels: Any) -> Any:
         """Each label's place among the table's classes. Some models know only those places."""
@@ -262,6 +292,8 @@ class Transformation(Regression):
             table = raw if frames.is_frame(raw) else np.asarray(raw).reshape(rows, -1)
             columns = [_numbers(frames.plain(table[at])) for at in frames.labels(table).values()]
             output = np.column_stack(columns)
+            if (output == MISSING).all():
+                raise BadPredictions("all of its output is NaN")
         return output, {"metric": OUTPUT}
 
     def by_metric(self, metric: Any) -> dict[str, Any]:
@@ -272,7 +304,7 @@ def _numbers(values: Any) -> Any:
     """On a common scale, so that a large column cannot hide a change in a small one."""
     if values.dtype.kind != "f":
         return np.array([zlib.crc32(str(value).encode()) / 2**32 for value in values])
-    return np.nan_to_num(np.arcsinh(values), nan=-np.pi, posinf=999, neginf=-999)
+    return np.nan_to_num(np.arcsinh(values), nan=MISSING, posinf=999, neginf=-999)
 
 
 def _checked(raw: Any, rows: int, width: int) -> Any:

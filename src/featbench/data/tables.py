@@ -152,6 +152,10 @@ class Table(Folded):
         X, y, training = self._from_file() if self.file else (*self._from_function(), 0)
         X, y = checked_table(f"table {self.name}", X, y)
         labels = frames.labels(X)
+        if self.target in self.drop:
+            raise BadInput(
+                f"table {self.name}: {self.target!r} is its target, and cannot be dropped"
+            )
         require_known("column", filter(None, [self.time, self.group, *self.drop]), labels)
         keys = X[labels[self.time or self.group]] if self.time or self.group else None
         if self.drop and frames.is_frame(X):

@@ -13,12 +13,19 @@ from .tables import Table
 
 # What a spreadsheet would run. A sign that only digits follow is a number.
 FORMULA = r"^([=@\t\r]|[+-].*[A-Za-z(])"
+CODE = r"^[0+]\d|^\d{16}"  # digits that reading them as a number would change
 
 
 def widened(table: Table, added: Mapping[str, Any]) -> pl.DataFrame:
     """All of the table's columns, even those that the model was not given."""
     if table.files:
         whole = reading.joined(table.files, table.text)[0]
+        if not reading.is_parquet(table.files[0]):
+            numbers = [name for name, kind in whole.schema.items() if kind.is_numeric()]
+            typed = reading.joined(table.files, [*table.text, *numbers])[0][numbers]
+            whole = whole.with_columns(
+                column for column in typed if column.str.contains(CODE).any()
+            )
     else:
         rows = table.rows()
         own = {name: frames.plain(rows.X[at]) for name, at in frames.labels(rows.X).items()}

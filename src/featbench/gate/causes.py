@@ -85,17 +85,28 @@ def _moved(old: Mapping[str, str], new: Mapping[str, str], all_names: bool) -> M
 
 
 def _parameters(old: Result, new: Result) -> Moves:
-    moved = _moved(old.parameters, new.parameters, old.measured and new.measured)
-    if old.sketch:
-        return moved
-    # Format 1 kept text that is now hidden, and that must not come back through a summary.
+    moved = _moved(
+        without_free_text(old, new).parameters, new.parameters, old.measured and new.measured
+    )
+    # Format 1 spelt out what is now partly hidden, so the two cannot be compared.
     return {
-        name: (
-            was
-            if was == ABSENT or "." in name or name == "class" or PLAIN.fullmatch(was)
-            else HIDDEN,
-            now,
-        )
+        name: (was, now)
         for name, (was, now) in moved.items()
-        if HIDDEN not in now or was in (ABSENT, "None")
+        if old.sketch or HIDDEN not in now or was in (ABSENT, "None")
     }
+
+
+def without_free_text(old: Result, new: Result | None) -> Result:
+    """Format 1 kept text that may be a secret, and that must not spread to other files."""
+    if old.sketch:
+        return old
+    safe = {
+        name: text
+        if "." in name
+        or name == "class"
+        or PLAIN.fullmatch(text)
+        or (new and new.parameters.get(name) == text)
+        else HIDDEN
+        for name, text in old.parameters.items()
+    }
+    return old.but(parameters=safe, message="")

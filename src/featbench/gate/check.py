@@ -11,7 +11,7 @@ from ..report.outcome import Outcome, Ruling
 from ..run.runner import Runner
 from ..store.results import Criteria, Run
 from . import summary
-from .causes import Causes
+from .causes import Causes, without_free_text
 from .comparison import Comparison, compare
 from .fitting import Binner, Fitting
 from .plan import Plan
@@ -41,7 +41,8 @@ def check(
 ) -> Verdicts:
     fitting = Fitting(plan, runner, binner)
     comparison = fitting.until_decided(stop_at_failure)
-    before = [result for found in fitting.plan.stored.values() for result in found]
+    current = {result.key: result for result in fitting.results}
+    before = [without_free_text(old, current.get(old.key)) for old in fitting.plan.before]
     run = Run(fitting.results, before=before, criteria=plan.criteria)
     return verdicts(comparison, run, _next_commands(comparison, plan))
 

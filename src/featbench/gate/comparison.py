@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from ..core.errors import Exit
-from ..core.result import Result, by_case
+from ..core.result import Key, Result, by_case
 from ..store.results import Criteria
 from .evidence import settle
 from .verdicts import REGRESSIONS, UNDECIDED, Change, Verdict, triage
@@ -55,12 +55,16 @@ class Comparison:
 
 
 def compare(
-    before: Iterable[Result], after: Iterable[Result], criteria: Criteria | None = None
+    before: Iterable[Result],
+    after: Iterable[Result],
+    criteria: Criteria | None = None,
+    due: Iterable[Key] = (),
 ) -> Comparison:
+    """`due` names cases that should have run, even if neither side has them."""
     criteria = criteria or Criteria()
     old = by_case(result for result in before if result.ran and not result.stream)
     new = by_case(after)
-    keys = sorted(old.keys() | {key for key in new if new[key][0].status != "skipped"})
+    keys = sorted(old.keys() | set(due) | {key for key in new if new[key][0].status != "skipped"})
     changes = [triage(key, old.get(key, []), new.get(key, [])) for key in keys]
     settle(changes, criteria)
     rank = {verdict: place for place, verdict in enumerate(Verdict)}

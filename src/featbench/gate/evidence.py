@@ -14,10 +14,12 @@ from ..stats.paired import Estimate, Pairs, estimate
 from ..store.results import Criteria
 from .verdicts import Change, Verdict
 
-SURE, LIKELY = 0.03, 0.04  # the run's chance of a false "worse", and of that or "inconclusive"
+SURE, LIKELY = 0.03, 0.02  # the run's chance of a false "worse", and of a false "inconclusive"
 LARGE = 0.25  # as a log ratio: the moves that get a share of that chance to themselves
-WORTH_DOUBT = 0.10
-FAR, DOUBTFUL, BEYOND_NOISE = math.log(3), math.log(1.5), 6
+WORTH_DOUBT, MISLABELLED = 0.10, 0.02
+FAR, DOUBTFUL, BEYOND_NOISE = math.log(3), math.log(1.25), 6
+LEAST_DOUBT = math.log(1.1)
+FLATTER = 4  # a score such as AUC moves about this many times less than a loss does
 PROMISING, MOST_LONG_SHOTS = 0.02, 4
 
 # Each test's share of the error rate, which it divides among the cases or pools that it tries.
@@ -47,6 +49,12 @@ def settle(changes: Sequence[Change], criteria: Criteria) -> None:
                 _decide_pool(undecided, SURE * share / len(pools), label, criteria)
     tried = _slices_tried(changes)
     for change in changes:
+        if change.mislabelled > MISLABELLED:
+            change.verdict = Verdict.WORSE
+            change.detail = (
+                f"predict gets {change.mislabelled:.0%} more of each class wrong "
+                "than its probabilities explain"
+            )
         if change.tried:
             change.slices = change.tried.found(tried, _tolerance(change, criteria))
             if any(found.fails for found in change.slices):
@@ -84,7 +92,11 @@ def _decide_alone(change: Change, pairs: Pairs, cases: int, large: int, toleranc
     elif _erratic(pairs, change.noise) and worst > tolerance:
         change.verdict = Verdict.INCONCLUSIVE
         change.detail = f"×{1 + worst:.3g} on one seed, more than its noise explains"
-    elif chance < LIKELY and change.change > max(WORTH_DOUBT, tolerance):
+    elif (
+        _moved_far(pairs)
+        and paired.p() < LIKELY / large
+        and change.change > max(WORTH_DOUBT, tolerance)
+    ):
         change.verdict, change.detail = (
             Verdict.INCONCLUSIVE,
             "a large rise, too noisy to be sure of",
@@ -97,6 +109,7 @@ def _reliable(harm: float, tolerance: float) -> Verdict:
 
 def far_worse(pairs: Pairs, least: float, noise: float) -> int:
     """On how many seeds. A seed is held to the old model's noise, never to the new one's."""
+    least /= 1 if pairs.logarithmic else FLATTER
     return int(np.sum(pairs.after[0] - pairs.before > max(least, BEYOND_NOISE * noise)))
 
 
@@ -104,9 +117,9 @@ def _erratic(pairs: Pairs, noise: float) -> bool:
     """If half of the seeds barely moved, the streams did not change, and explain nothing."""
     moves = np.sort(np.abs(pairs.after[0] - pairs.before))
     steady = moves[(len(moves) - 1) // 2] < 0.002
-    # A few seeds may agree by chance, so the quieter seeds' moves count as noise too.
-    noise = max(noise, 3 * moves[(len(moves) - 1) // 4])
-    return bool(far_worse(pairs, DOUBTFUL, 0 if steady else noise))
+    # A few seeds may agree by chance, so the quieter seeds' moves may double the noise.
+    noise = np.clip(3 * moves[(len(moves) - 1) // 4], noise, 2 * noise)
+    return bool(far_worse(pairs, LEAST_DOUBT, 0) if steady else far_worse(pairs, DOUBTFUL, noise))
 
 
 def pooled(members: Sequence[Change]) -> Estimate:

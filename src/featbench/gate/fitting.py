@@ -49,7 +49,7 @@ class Fitting:
 
     def on_every_seed(self) -> list[Result]:
         def others(result: Result) -> list[Case]:
-            if result.status in ("refused", "unavailable"):
+            if result.prevented:
                 self._announce(result.message)
             first = len(self.found[result.key]) == 1 and result.measured
             return self._on(result.key, self._seeds(result)[1:]) if first else []
@@ -86,8 +86,7 @@ class Fitting:
         return comparison
 
     def _compared(self) -> Comparison:
-        before = [result for found in self.plan.stored.values() for result in found]
-        comparison = compare(before, self.results, self.plan.criteria)
+        comparison = compare(self.plan.before, self.results, self.plan.criteria, self.plan.lacking)
         scored = {result.model for result in self.results if result.measured}
         for change in comparison.changes:
             change.detail = self.plan.lacking.get(change.key, change.detail)
@@ -138,7 +137,11 @@ class Fitting:
         if (len(found) <= MIN_SEEDS or not result.measured) and self._surely_fails(key):
             self._announce(case_line(triage(key, stored, found)), key.model)
             return []
-        if len(seeds) < 2 or not found[0].measured or stored[0].data != found[0].data:
+        if not found[0].measured:
+            return []
+        if len(seeds) < 2:  # new, or fixed
+            return self._on(key, self._seeds(result)[1:]) if len(found) == 1 else []
+        if stored[0].data != found[0].data:
             return []
         # A first seed that is far worse needs only a few others to make it sure.
         few = len(seeds) > MIN_SEEDS and self._far_worse(key, found[:1])
@@ -152,8 +155,9 @@ class Fitting:
         # Each seed samples other rows of a table, and a rare one may be what breaks a model.
         sampled = new.rows and isinstance(self.plan.cases[new.key].source, Folded)
         rare_row = sampled and new.condition == CLEAN.name
-        known = causes.known and self.plan.trusts_one_seed and not self.plan.criteria.max_slowdown
-        return known and not (causes or rare_row) and old.predicts_as(new)
+        strict = self.plan.criteria.exact or self.plan.criteria.max_slowdown
+        known = causes.known and self.plan.trusts_one_seed
+        return known and not (causes or rare_row or strict) and old.predicts_as(new)
 
     def _far_worse(self, key: Key, found: list[Result]) -> bool:
         stored = {old.seed: old for old in self.plan.stored.get(key, []) if old.measured}

@@ -55,6 +55,10 @@ class Plan:
     def keys(self) -> list[Key]:
         return [*self.cases, *self.lacking]
 
+    @property
+    def before(self) -> list[Result]:
+        return [result for found in self.stored.values() for result in found]
+
     def only(self, keys: Iterable[Key]) -> "Plan":
         kept = set(keys)
         cases = {key: case for key, case in self.cases.items() if key in kept}

@@ -57,7 +57,7 @@ def record(plan: Plan, runner: Runner, path: Path, reason: str = "") -> Outcome:
 def _fault(plan: Plan, key: Key, found: dict[Key, list[Result]], accepting: bool) -> Result | None:
     """A result that would leave one of the user's models unguarded, if it were stored."""
     case, failures = plan.cases[key], [r for r in found[key] if not r.measured]
-    if stopped := next((r for r in failures if r.status in ("refused", "unavailable")), None):
+    if stopped := next((r for r in failures if r.prevented), None):
         return stopped
     if accepting or case.model.framework or not failures:
         return None

@@ -32,8 +32,8 @@ def git(folder: Path, *arguments: str, **environment: str) -> str:
     return os.fsdecode(done.stdout).rstrip("\n")
 
 
-def export(top: Path, revision: str, target: Path) -> None:
-    """The revision's files, and the data files that git does not track. `top` is only read."""
+def export(top: Path, revision: str, target: Path) -> list[Path]:
+    """The revision's files, and today's untracked ones, which it returns. `top` is only read."""
     try:
         commit = git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except Unavailable:
@@ -43,20 +43,29 @@ def export(top: Path, revision: str, target: Path) -> None:
     index = str(target.with_suffix(".index"))  # ours, so that the user's stays as it is
     git(top, "read-tree", commit, GIT_INDEX_FILE=index)
     git(top, "checkout-index", "--all", f"--prefix={target}{os.sep}", GIT_INDEX_FILE=index)
-    for name in filter(None, git(top, "ls-files", "--others", "--directory", "-z").split("\0")):
-        for file in _data_files(top / name):
-            if not os.path.lexists(copy := target / file.relative_to(top)):
+    borrowed = []
+    # Python files only if git ignores them, as it does a generated _version.py.
+    for options, skipped in (
+        (["--ignored", "--exclude-standard"], (".pyc",)),
+        ([], (".py", ".pyc")),
+    ):
+        names = git(top, "ls-files", "--others", "--directory", "-z", *options).split("\0")
+        for file in (file for name in filter(None, names) for file in _files(top / name)):
+            copy = target / file.relative_to(top)
+            if file.suffix not in skipped and not os.path.lexists(copy):
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 (os.symlink if file.stat().st_size > LARGEST_COPY else shutil.copy)(file, copy)
+                borrowed.append(file)
+    return borrowed
 
 
-def _data_files(path: Path) -> Iterator[Path]:
+def _files(path: Path) -> Iterator[Path]:
     if path.is_file():
-        yield from [path] * (path.suffix not in (".py", ".pyc"))
+        yield path
     elif path.is_dir() and not (path.name.startswith(".") or path.name in NOT_DATA):
         is_environment = any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
         for child in () if is_environment else path.iterdir():
-            yield from _data_files(child)
+            yield from _files(child)
 
 
 def pins(root: Path) -> dict[str, str]:

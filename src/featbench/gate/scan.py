@@ -169,7 +169,7 @@ def over_releases(plan: Plan, workers: Workers, package: str, releases: Sequence
                     fitting = Fitting(plan, runner)
                     found = fitting.on_every_seed()
                     _require_imported({name: release}, found)
-                    if stopped := [r for r in found if r.status in ("refused", "unavailable")]:
+                    if stopped := [r for r in found if r.prevented]:
                         raise Unusable(f"could not be measured: {stopped[0].message}")
                     steps += [(f"{last} → {release}", fitting.with_streams())] if last else []
                 plan, last = replace(plan, stored=by_case(r for r in found if r.ran)), release

@@ -2,19 +2,22 @@
 
 import tempfile
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core import frames
 from ..core.case import Case
 from ..core.errors import BadInput, Unavailable
-from ..core.provenance import installed, package_name
-from ..core.result import by_case
+from ..core.provenance import file_digest, installed, package_name
+from ..core.result import Key, by_case
 from ..core.scope import Scope
 from ..data import tables
 from ..data.tables import Given, Table
 from ..models import own, saved
 from ..models.presets import PRESETS
+from ..report.document import Text
 from ..run.runner import Runner, Workers
 from ..run.stack import Stack
 from ..store import settings
@@ -32,10 +35,10 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
     if workers.scheduler or workers.jobs == 0 or workers.debug:
         raise BadInput("--against needs local workers; leave out --scheduler, --pdb and --jobs 0")
     top, binner = Path(revision.git(plan.scope.folder, "rev-parse", "--show-toplevel")), Binner()
-    plan = replace(plan, stack=replace(plan.stack, leave_no_trace=True))
+    plan = replace(plan, stack=replace(plan.stack, leave_no_trace=True), trusts_one_seed=False)
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
         tree = Path(folder, "tree")
-        revision.export(top, name, tree)
+        borrowed = revision.export(top, name, tree)
         old = _at_revision(plan, top, tree, Shelf(Path(folder)))
         with Runner(workers, old.stack) as runner:
             before = Fitting(old, runner, binner).on_every_seed()
@@ -46,22 +49,31 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
                 raise Unavailable(
                     f"{name} imported the working tree's {file}; add its folder to PYTHONPATH"
                 )
-    lacking = {
-        r.key: f"at {name}: {r.message}" for r in before if r.status in ("refused", "unavailable")
-    }
+    own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
+    unscored = own_models - {result.model for result in before if result.measured}
+    failed = [result for result in before if result.prevented or result.model in unscored]
+    lacking = old.lacking | {result.key: f"at {name}: {result.message}" for result in failed}
     cases = {key: case for key, case in plan.cases.items() if key not in lacking}
     stored = by_case(result for result in before if result.status != "skipped")
     with Runner(workers, plan.stack) as runner:
-        return check(
+        verdicts = check(
             replace(plan, cases=cases, stored=stored, lacking=lacking),
             runner,
             stop_at_failure,
             binner,
         )
+    loaded = {case.model.file for case in cases.values() if case.model.file}
+    if same := sorted(f.name for f in loaded if f in borrowed or not f.is_relative_to(top)):
+        told = (
+            f"git does not hold {', '.join(same)}, so both sides loaded today's. "
+            "Only a baseline can tell if it was replaced."
+        )
+        verdicts.blocks.insert(2, Text(told))
+    return verdicts
 
 
 def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
-    """The same cases with the revision's code and pins. Files, splits and metrics stay today's."""
+    """The same cases with the revision's code and pins. Rows, splits and metrics stay today's."""
 
     def moved(path: Path) -> Path:
         return tree / path.relative_to(top) if path.is_relative_to(top) else path
@@ -76,8 +88,8 @@ def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
     for key, case in plan.cases.items():
         if model := (PRESETS | then.models).get(key.model):
             source = then.features.get(key.feature, case.source)
-            if isinstance(source, Table) and source.make and key.feature in then.tables:
-                source = replace(source, make=then.tables[key.feature].make or source.make)
+            if isinstance(source, Table) and key.feature in then.tables:
+                source = _as_then(source, then.tables[key.feature])
             cases[key] = replace(
                 case, source=source, model=replace(model, metric=case.model.metric)
             )
@@ -95,7 +107,38 @@ def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
         Path(p) for p in plan.stack.path() if "-packages" not in p and Path(p).is_relative_to(top)
     ]
     first = *then.import_path, *map(moved, inside), *shelf.exactly(differing)
-    return replace(plan, cases=cases, stack=Stack(folder, first, leave_no_trace=True))
+    gone = [
+        Key("gate", table, name, "clean", 0)
+        for name in then.models.keys() - today.models.keys()
+        for table in then.models[name].tables or ["any data"]
+    ]
+    why = "the settings no longer have this model; leave it out with --model, if that is meant"
+    lacking = {key: why for key in gone if plan.scope.selects(key) and plan.scope.matches(key)}
+    return replace(
+        plan, cases=cases, lacking=lacking, stack=Stack(folder, first, leave_no_trace=True)
+    )
+
+
+def _as_then(today: Table, then: Table) -> Table:
+    """With the revision's loader and columns, and its own files if they hold the same rows."""
+    table = replace(
+        today, make=today.make and (then.make or today.make), drop=then.drop, text=then.text
+    )
+    if today.file and then.file and all(file.is_file() for file in (*today.files, *then.files)):
+        older = replace(table, file=then.file, test=today.test and then.test)
+        with suppress(BadInput):
+            if [*map(file_digest, older.files)] != [*map(file_digest, today.files)]:
+                return older if _identity(older) == _identity(today) else table
+    return table
+
+
+def _identity(table: Table) -> tuple[Any, ...]:
+    rows = table.rows()
+    return (
+        rows.digests[0],
+        rows.first_test_row,
+        rows.keys is not None and frames.as_bytes(frames.plain(rows.keys)),
+    )
 
 
 def of_models(

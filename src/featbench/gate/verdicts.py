@@ -55,6 +55,7 @@ class Change:
     moved: bool = field(default=False, repr=False)  # whether its predictions changed
     pairs: Pairs | None = field(default=None, repr=False)  # set if a test is due
     seeds: list[int] = field(default_factory=list, repr=False)
+    mislabelled: float = field(default=0.0, repr=False)  # the least rise, over its seeds
     noise: float = field(default=0.0, repr=False)
     tried: Slices | None = field(default=None, repr=False)
 
@@ -154,6 +155,8 @@ def _weigh(
     streams = [[by_place.get((n, r.seed)) for r in news] for n in sorted({n for n, _ in by_place})]
     whole: list[list[Result]] = [news, *filter(all, streams)]
     pairs = Pairs.of(olds, *whole)
+    if new.metric == "log_loss":
+        change.mislabelled = min(now.mislabelled - max(was.mislabelled, 0) for was, now in scored)
     change.change, change.low, change.high = pairs.figures(pairs.paired())
     change.after = shown_score([result for stream in whole for result in stream])[1]
     if len(scored) >= MIN_SEEDS:

@@ -74,7 +74,8 @@ def _capped(score: float) -> str:
 
 
 def score_table(results: Sequence[Result]) -> list[Block]:
-    legend = "NRMSD on held-out rows"
+    named = any(shown_score([result])[0] not in ("", "NRMSD") for result in results)
+    legend = "NRMSD on held-out rows" + ", or the score that is named" * named
     if repeats := max(len(result.runs) for result in results):
         legend += f", best of {repeats}"
     if any(result.paper for result in results):

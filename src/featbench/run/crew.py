@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from ..core import privacy
+from ..core import privacy, provenance
 from ..core.case import SHARED, Case
 from ..core.errors import Unavailable
 from ..core.imports import resolve
@@ -56,6 +56,7 @@ def usable_memory() -> float:
 
 
 def _receive(shared: bytes) -> None:
+    provenance.watch_opened_files()
     SHARED.update(pickle.loads(shared))
 
 

@@ -53,6 +53,9 @@ def update(path: Path, fresh: Sequence[Result]) -> list[Result]:
             require_seeds(path, seeds_of(stored), seeds_of(fresh))
         merged = [result for result in stored if result.key not in replaced]
         # It is meant to be committed: tracebacks hold local paths, and bins hold a table's values.
-        merged += [result.but(traceback="", bins={}) for result in fresh]
+        merged += [
+            r.but(traceback="", bins={key: r.bins[key].without_values() for key in r.bins})
+            for r in fresh
+        ]
         results.write(path, results.Run(merged, baseline=True))
     return merged

@@ -53,7 +53,9 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.resolve() in taken:
-            raise BadInput(f"{path}: is already used by this command; choose another output file")
+            raise BadInput(
+                f"{path}: is already used by this command or project; choose another output file"
+            )
         taken.add(path.resolve())
         with _explained(path, "write"):
             if path.is_dir():

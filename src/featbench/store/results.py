@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from . import files
 FORMAT = 2
 SETUP = ("versions", "parameters", "files", "split", "folds", "columns", "bins")
 TOLERANCE = 0.01
+PAGES = ("", ".md", ".markdown", ".html", ".htm", ".txt", ".log", ".out")
 
 
 class Criteria(msgspec.Struct, frozen=True):
@@ -85,23 +86,29 @@ def _with_setups_inline(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def require_outputs(
-    pages: Iterable[Path | None], json: Path | None = None, inputs: Iterable[Path | None] = ()
+    summaries: Sequence[Path | None] = (),
+    json: Path | None = None,
+    others: Iterable[Path | None] = (),
+    inputs: Iterable[Path | None] = (),
 ) -> None:
     """Refuse, before any work, an output that cannot be written or would destroy something.
 
     `json` may replace an earlier run's results. Nothing replaces a baseline.
     """
-    outputs = [json, *pages]
+    outputs = [json, *summaries, *others]
     files.require_writable(outputs, inputs)
     for path in outputs:
-        if path and path.is_file():
-            try:
-                precious = read(path).baseline or path is not json
-            except BadInput:  # it may be a baseline in the middle of a merge
-                with path.open("rb") as file:
-                    precious = b'"featbench":' in file.read(1_000)
-            if precious:
-                raise BadInput(f"{path}: holds featbench results; choose another output file")
+        if not (path and path.is_file() and path.stat().st_size) or files.is_stream(path):
+            continue
+        try:
+            precious, ours = read(path).baseline or path is not json, True
+        except BadInput:  # it may be a baseline in the middle of a merge
+            with path.open("rb") as file:
+                precious = ours = b'"featbench":' in file.read(1_000)
+        if precious:
+            raise BadInput(f"{path}: holds featbench results; choose another output file")
+        if not ours and (path is json or (path in summaries and path.suffix.lower() not in PAGES)):
+            raise BadInput(f"{path}: holds something else; choose another output file")
 
 
 def write(path: Path, run: Run) -> None:

@@ -1,5 +1,6 @@
 """`[tool.featbench]` in pyproject.toml, as it is written. docs/reference.md describes each key."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -57,6 +58,16 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
 def root_of(folder: Path) -> Path:
     """The nearest folder with a pyproject.toml, at or above this one."""
     return next((p for p in (folder, *folder.parents) if (p / "pyproject.toml").exists()), folder)
+
+
+def files_named(folder: Path) -> list[Path]:
+    """The settings, and each table and saved model that they name."""
+    root, names = root_of(folder.resolve()), ["pyproject.toml"]
+    with suppress(BadInput):  # whatever needs the settings will report that
+        stated = read(root / names[0])
+        entries = *stated.models.values(), *stated.tables.values()
+        names += [getattr(entry, key, "") for entry in entries for key in ("saved", "file", "test")]
+    return [root / Path(name).expanduser() for name in names if name]
 
 
 def read(path: Path) -> Settings:
