@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy.sparse import csr_array
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
@@ -204,8 +204,8 @@ def test_faulty_candidates_are_explained_and_the_others_still_judged():
 
 
 def test_a_model_that_cannot_fit_says_so_and_names_stay_text():
-    models = {"<b>": LinearRegression(), "forest": RandomForestRegressor(5)}
+    models = {"<b>": LinearRegression(), "boosting": HistGradientBoostingRegressor(max_iter=5)}
     gains = featbench.gain(models, X.mask(X > 1.9), Y, RATIO, cv=3, jobs=0)
     assert "cannot take missing values" in gains["<b>", "ratio"].note
-    assert gains["forest", "ratio"].rmse > 0
+    assert gains["boosting", "ratio"].rmse > 0
     assert "<b>" not in gains._repr_html_()

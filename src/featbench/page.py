@@ -92,7 +92,7 @@ def _scores(title: str, results: list[Result]) -> list[Block]:
             measured, lambda cell: number(median(r.fit_seconds for r in cell))
         )
         times.folded_as, times.shades = (
-            "As a table",
+            "Show them",
             [[None] * (len(times.header) - 1)] * len(times.rows),
         )
         blocks += [Heading("Median seconds to fit, on one core", 3), times]

@@ -33,6 +33,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         search.transform(X_new)  # X_new's own columns, then the new ones
     """
 
+    _required_parameters = ["estimator"]  # noqa: RUF012 (read by scikit-learn before 1.6)
+
     def __init__(
         self,
         estimator: Any,

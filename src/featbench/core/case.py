@@ -122,7 +122,7 @@ class Case:
 
     @property
     def cost(self) -> float:
-        rows = self.rows or MAX_ROWS
+        rows = max(self.rows or MAX_ROWS, self.model.cheapest_rows)
         return self.model.seconds(self.source.width) * rows * len(self.model_seeds)
 
     def result(self, status: Status, **fields: Any) -> Result:

@@ -37,6 +37,7 @@ class Model:
     samples: bool | None = None  # whether its seed changes it; None if unknown
     deterministic: bool = False  # whether a second fit is sure to repeat the first
     seconds: Callable[[int], float] = lambda columns: 10.0  # rough fit time, for scheduling only
+    cheapest_rows: int = 200  # fewer save no time
     revision: int = 1  # raise it when a change of recipe calls for new bands
     lowest_target: float = -math.inf
     max_rows: int = MAX_ROWS

@@ -57,6 +57,6 @@ PAPER_MODELS = {
         Model("forest", _forest, SKLEARN, seconds=_tree_seconds),
         Model("gbm", _gbm, SKLEARN, seconds=_tree_seconds),
         Model("xgboost", _xgboost, XGBOOST, deterministic=True, seconds=lambda columns: 0.5),
-        Model("neural", _neural, TENSORFLOW, seconds=lambda columns: 3.0),
+        Model("neural", _neural, TENSORFLOW, seconds=lambda columns: 3.0, cheapest_rows=6_000),
     )
 }

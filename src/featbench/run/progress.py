@@ -23,7 +23,7 @@ class Progress:
     def update(self, done: float, total: float, doing: str) -> None:
         """`done` and `total` are amounts of work, in any unit."""
         now = time.monotonic()
-        if self._wants_bar and self._bar is None and now - self._started > 1:
+        if self._wants_bar and self._bar is None:
             from tqdm import tqdm
 
             shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"

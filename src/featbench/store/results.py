@@ -53,7 +53,7 @@ def read(path: Path) -> Run:
     text = files.read_text(path)
     try:
         document = msgspec.json.decode(text)
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"{path}: is cut short or is not JSON: {error}") from None
     found = document.get("format") if isinstance(document, dict) else None
     if type(found) is not int or found < 1:
