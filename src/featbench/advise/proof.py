@@ -55,7 +55,7 @@ class Trial:
         self._readers = reader(data.X), reader(data.X_test)
         self.base, self.fitted = self._fit({})
 
-    def _fit(self, features: Mapping[str, Term]) -> tuple[Result, Any]:
+    def _fit(self, features: Mapping[str, Term], stream: int = 0) -> tuple[Result, Any]:
         built = []
 
         def build(seed: int) -> Any:
@@ -69,7 +69,14 @@ class Trial:
         source = _Ready(replace(self.data, X=X, X_test=X_test))
         try:
             result = measure(
-                Case("search", "table", source, replace(self.model, build=build), seed=self.seed),
+                Case(
+                    "search",
+                    "table",
+                    source,
+                    replace(self.model, build=build),
+                    seed=self.seed,
+                    stream=stream,
+                ),
                 {},
             )
         except (Unsupported, BadMetric) as error:
@@ -110,6 +117,20 @@ class Trial:
         margin = plain.high - plain.mean
         p = float(max(found.p(-1), plain.p(-1)))
         return Effect(change, max(-1, min(low, change - margin)), max(high, change + margin), p)
+
+    def over_seeds(self, features: Mapping[str, Term], first: Effect) -> Effect:
+        """The mean of three pairs of fits, for a model such as a network, whose luck is large."""
+        settings = (
+            self.fitted.get_params() if hasattr(self.fitted, "get_params") else ["random_state"]
+        )
+        if not any(name.endswith("random_state") for name in settings):
+            return first
+        others = [self.effect(self._fit(features, n)[0], self._fit({}, n)[0]) for n in (1, 2)]
+        _, low, high, p = np.mean([first, *others], axis=0).tolist()
+        seeds = estimate([effect.change for effect in (first, *others)])
+        change, luck = float(seeds.mean), float(seeds.high - seeds.mean)
+        below, above = math.hypot(change - low, luck), math.hypot(high - change, luck)
+        return Effect(change, max(-1, change - below), change + above, max(p, float(seeds.p(-1))))
 
     def worthwhile(self, effect: Effect) -> bool:
         """A score such as R² is held to what it still lacks of 1."""

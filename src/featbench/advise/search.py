@@ -103,6 +103,8 @@ def search(
     found.gain, found.scores = trial.effect(result), (*found.scores, _bare(result))
     if result.predicts_as(trial.base):
         return replace(found, why_none=IGNORED)
+    if found.kind == "smooth" and found.gain.p <= BY_CHANCE:
+        found.gain = trial.over_seeds(features, found.gain)
     if found.gain.p > BY_CHANCE or not trial.worthwhile(found.gain):
         return replace(
             found,
@@ -111,9 +113,8 @@ def search(
     for count in range(1, len(features) + 1) if each else ():
         progress.update(STEPS + count - 1, steps, "measuring each formula")
         first_few = dict(list(features.items())[:count])
-        found.so_far.append(
-            trial.effect(result if first_few == features else trial.result(first_few))
-        )
+        last = count == len(features)
+        found.so_far.append(found.gain if last else trial.effect(trial.result(first_few)))
     return replace(found, features=features)
 
 
