@@ -71,7 +71,7 @@ def measure(label: str, *command: str) -> None:
             time.sleep(0.01 if time.perf_counter() - started < 1 else 0.05)
         output.seek(0)
         printed = output.read()
-    if process.returncode:
+    if process.returncode > ("compare" in command):  # random scores may raise a false alarm
         sys.exit(printed)
     note = (
         printed.splitlines()[-1]

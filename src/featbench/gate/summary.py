@@ -146,8 +146,8 @@ def _causes(comparison: Comparison, lines: list[str]) -> list[Block]:
     elif not causes and comparison.having(*REGRESSIONS, Verdict.INCONCLUSIVE):
         blocks.append(
             Text(
-                "The packages, Python files and parameters on record are the same. "
-                "Look for the cause in other files, environment variables or the machine."
+                "The packages, files and parameters on record are the same. "
+                "Look for the cause in environment variables, outside data or the machine."
             )
         )
     return blocks
