@@ -178,6 +178,16 @@ def test_a_splitter_that_ignores_groups_is_refused():
         featbench.gain(LinearRegression(), X, Y, RATIO, cv=KFold(), groups=np.arange(300) % 7)
 
 
+def test_the_table_is_never_put_in_a_temporary_file(tmp_path, monkeypatch):
+    class Nosy(LinearRegression):
+        def fit(self, X, y):
+            assert not list(tmp_path.iterdir())
+            return super().fit(X, y)
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert featbench.gain(Nosy(), X, Y, RATIO, jobs=1).rows[0].verdict == "build it"
+
+
 def test_misuse_is_named():
     with pytest.raises(featbench.BadInput, match="seed is None"):
         featbench.gain(LinearRegression(), X, Y, RATIO, seed=None)

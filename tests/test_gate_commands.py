@@ -56,6 +56,13 @@ def test_the_gate_runs_as_ordinary_tests_beside_the_users_own(recorded):
         )
 
 
+def test_pytest_records_and_studies_too(project):
+    mine = "--featbench-add-model=line=acme:Line", *SMALL
+    assert "Recorded 20 cases" in project.pytest("--featbench-record=base.json", *mine)
+    assert "20 identical" in project.featbench("check", "base.json", mine[0])
+    assert "Engineer distance" in project.pytest("--featbench-study", *mine)
+
+
 def test_only_cases_that_are_named_or_the_users_own_are_new(recorded):
     assert "1 new, 1 identical" in recorded.featbench(
         "check", "base.json", "-k", "distance and ties and (line or linear)"

@@ -119,6 +119,14 @@ def test_a_study_feeds_the_report(project):
     assert "already used" in project.featbench("report", "s", "--html=s", exits=2)
 
 
+def test_too_many_rows_to_generate_is_a_message(project):
+    limit = "import resource, runpy; resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))"
+    project.write("limited.py", f"{limit}; runpy.run_module('featbench')")
+    assert "do not fit in memory" in project.run(
+        "limited", "generate", "counts", "--rows=20000000", exits=2
+    )
+
+
 def test_a_baseline_gets_no_advice(result):
     assert "Advice" not in as_text(page.report([("base", Run([result(0.9, feature="homes")]))]))
 
