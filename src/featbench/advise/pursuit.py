@@ -18,7 +18,7 @@ LEAST_NEW = 1e-4  # the share of a formula's variance that the design must lack
 LEAST_GAIN = 0.003
 STILL_SURE = 20  # a chosen formula stays if it would be sure among so many
 PER_PART = 0.06  # what each further column in a formula must add to its gain
-LARGEST_SLOPE = 3  # in spreads of the target
+LARGEST_SLOPE = 1  # in spreads of the target
 
 
 class _Design:
@@ -59,7 +59,7 @@ class _Design:
             new > LEAST_NEW * whole, (dots[:, : left.shape[1]] ** 2).sum(axis=1) / new, 0
         )
 
-    def exact_gains(self, values: Any, tried: int, raw: int, steepest: float) -> Any:
+    def exact_gains(self, values: Any, tried: int, raw: int, steepest: Any) -> Any:
         """The share of the left-out error that each removes, or 0 if it is unsure or unsafe."""
         values = _standard(values) * self.root
         inside = values @ self.basis
@@ -77,7 +77,7 @@ class _Design:
             self.slopes[None, 1 : raw + 1]
             - (inside @ self.inverse.T)[:, 1 : raw + 1, None] * slopes[:, None]
         )
-        safe = np.abs(moved).max(axis=(1, 2), initial=0) <= steepest
+        safe = (np.abs(moved) <= steepest).all(axis=(1, 2))
         return np.where(sure & safe, 1 - after / before, 0)
 
 
@@ -130,13 +130,14 @@ def for_lines(found: Exploration, most: int) -> list[Term]:
     )
 
     chosen: list[Term] = []
-    values, steepest = bench.matrix(base, np.float64), 0.0
+    values = bench.matrix(base, np.float64)
+    steepest: Any = math.inf
     while len(chosen) < most and terms:
         design = _Design(values, bench.targets, bench.codes, bench.classes and bench.shown)
-        slopes = np.abs(design.slopes[1 : len(own) + 1]).max(initial=0)
-        steepest = steepest or (
-            math.inf if bench.classes else max(LARGEST_SLOPE * bench.targets.std(), 1.5 * slopes)
-        )
+        if not (chosen or bench.classes):
+            steepest = np.maximum(
+                LARGEST_SLOPE * bench.targets.std(), 2 * np.abs(design.slopes[1 : len(own) + 1])
+            )
         rough = np.nan_to_num(design.rough_gains(np.concatenate(blocks)))
         finalists = [terms[at] for at in np.argsort(-rough)[:FINALISTS] if rough[at] > 0]
         exact = bench.matrix(finalists, np.float64)
