@@ -94,6 +94,12 @@ def test_a_moved_package_or_file_is_named_and_every_seed_is_judged(project, monk
     assert "helper 2.0 and helper-cpu 3.0 both provide" in verdicts[0].detail
 
 
+def test_only_the_users_own_files_are_on_record(project):
+    project.add_models("from sklearn.linear_model import Ridge", ridge="Ridge")
+    outcome = project.record(models="ridge", k="logarithm and clean", seeds=3)
+    assert {name for result in outcome.run.cases for name in result.files} == {"acme.py"}
+
+
 def test_a_model_that_never_fits_fails_the_record_and_costs_only_its_own_cases(project):
     models = line(lambda seed: 1 / 0) | {"good": line()["line"]}
     outcome = project.record(models=models, **SMALL)

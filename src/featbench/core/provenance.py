@@ -19,6 +19,7 @@ TOP_LEVEL = re.compile(r"^(\w+)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.(?:so|pyd)),
 REQUIRED = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 NO_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
 MOST_OPENED = 200
+STANDARD = os.path.dirname(os.__file__)
 
 
 class Package(NamedTuple):
@@ -137,9 +138,10 @@ def _imported(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
             if not believed and (owners[0].folder / "direct_url.json").exists():
                 own.add(top)  # installed from a path or a URL, so its version says little
             continue
-        if isinstance(stated, str):
+        if isinstance(stated, str) and top[0] != "_":
             versions["scikit-learn" if name == "sklearn" else name] = stated
-        if not folder.endswith("-packages") and name != "sitecustomize":
+        # Libraries and Python itself also register private modules under top-level names.
+        if not ("-packages" in folder or folder.startswith(STANDARD) or name == "sitecustomize"):
             own.add(top)
     paths = {
         n: getattr(m, "__dict__", {}).get("__file__")
