@@ -1,13 +1,12 @@
 """A study's findings in plain sentences and tables."""
 
-import math
 from collections.abc import Callable
 
 from ..report import wording
 from ..report.document import Block, Bullets, Curves, Heading, Interval, Intervals, Table, Text
 from ..report.scores import in_paper_order
 from ..report.wording import listed, number
-from ..stats.paired import Estimate
+from ..stats.paired import Estimate, fraction
 from .effects import LEARNT, Study
 
 MOST_MODELS, MOST_CHARTS = 30, 24
@@ -72,7 +71,7 @@ def _limits(study: Study, model: str) -> list[str]:
 
 
 def _figures(effect: Estimate) -> tuple[float, float, float]:
-    change, low, high = (math.expm1(min(x, 700)) for x in (effect.mean, *effect.interval()))
+    change, low, high = map(fraction, (effect.mean, *effect.interval()))
     return change, low, high
 
 

@@ -15,7 +15,7 @@ from ..core.model import Model
 from ..core.result import Result
 from ..core.split import Split
 from ..core.task import BadMetric
-from ..stats.paired import estimate
+from ..stats.paired import estimate, fraction
 from .terms import Term, reader
 
 BLOCKS, BLOCKS_FOR_A_METRIC = 40, 10
@@ -111,7 +111,7 @@ class Trial:
             mean=root * math.log((new.mean() + 1e-300) / (old.mean() + 1e-300)),
             error=root * found.error,
         )
-        change, low, high = (math.expm1(min(x, 700)) for x in (found.mean, *found.interval()))
+        change, low, high = map(fraction, (found.mean, *found.interval()))
         # That is too sure of itself if the same few rows hold most of both losses.
         plain = estimate((new**root - old**root) / (np.mean(old**root) or math.inf))
         margin = plain.high - plain.mean

@@ -136,9 +136,8 @@ def _prepared(name: str, columns: list[tuple[Any, Any]], data: Split) -> dict[st
     ready: list[tuple[Any, ...]] = []
     for sides in columns:
         if sides[0].dtype.kind == "O":
-            levels, codes = frames.coded(sides[0])
-            common = np.sort(np.argsort(-np.bincount(codes[codes >= 0]))[:MOST_LEVELS])
-            ready += [tuple((side == levels[at]) * 1.0 for side in sides) for at in common]
+            common = frames.commonest(sides[0], MOST_LEVELS)
+            ready += [tuple((side == level) * 1.0 for side in sides) for level in common]
         elif all(np.isfinite(side).all() for side in sides):
             ready.append(sides)
         else:

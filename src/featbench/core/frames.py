@@ -98,6 +98,13 @@ def coded(values: Any) -> tuple[list[Any], Any]:
     return list(places), np.fromiter((places.get(v, -1) for v in values), np.intp, len(values))
 
 
+def commonest(values: Any, most: int) -> list[Any]:
+    """The levels that most rows have, in their own order."""
+    levels, codes = coded(values)
+    places = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:most]
+    return [levels[at] for at in sorted(places)]
+
+
 def is_numeric(X: Any) -> bool:
     if is_frame(X):
         return all(plain(X[label][:50]).dtype.kind == "f" for label in X.columns)

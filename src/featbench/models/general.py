@@ -62,9 +62,8 @@ class AsNumbers:
         self.levels_ = {}
         for name, label in frames.labels(X).items():
             if (values := frames.plain(X[label])).dtype.kind == "O":
-                levels, codes = frames.coded(values)
-                common = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:MOST_LEVELS]
-                self.levels_[name] = {levels[at]: code for code, at in enumerate(sorted(common))}
+                common = frames.commonest(values, MOST_LEVELS)
+                self.levels_[name] = {level: code for code, level in enumerate(common)}
         return self
 
     def transform(self, X: Any) -> Any:

@@ -108,7 +108,7 @@ class Pairs:
 
     def relative(self, harm: float) -> float:
         """As a plain fraction: 0.5 is half as bad again."""
-        return math.expm1(min(harm, 700)) if self.logarithmic else float(harm)
+        return fraction(harm) if self.logarithmic else float(harm)
 
     def figures(self, found: Estimate, level: float = 0.95) -> tuple[float, float, float]:
         """The change and its interval, as plain fractions."""
@@ -121,6 +121,11 @@ def holm(chances: Mapping[T, float], error_rate: float) -> list[T]:
     ranked = sorted(chances, key=chances.__getitem__)
     sure = (chances[key] * (len(ranked) - place) < error_rate for place, key in enumerate(ranked))
     return ranked[: sum(takewhile(bool, sure))]
+
+
+def fraction(log_change: float) -> float:
+    """A log ratio as a plain change, without overflowing."""
+    return math.expm1(min(log_change, 700))
 
 
 def log_ratio(before: float, after: float) -> float:
