@@ -118,7 +118,7 @@ def main(folder: Path) -> None:
         featbench(f"compare, {cases:,} changed cases", "compare", first, second)
         featbench(f"report, two runs of {cases:,}", "report", first, second, f"--html={folder}/x")
     for rows, seeds in ((2_000, 8), (20_000, 8), (2_000, 80)):
-        options = "-k", "linear", f"--featbench-rows={rows}", f"--featbench-seeds={seeds}"
+        options = "-k", "linear", f"--rows={rows}", f"--seeds={seeds}"
         path = f"{folder}/{rows}-{seeds}"
         featbench(f"record -k linear, {rows:,} rows, {seeds} seeds", "record", path, *options)
     for rows in (10_000, 1_000_000):

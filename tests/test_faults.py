@@ -12,7 +12,7 @@ from featbench.core.errors import Unavailable
 from featbench.core.provenance import installed
 from featbench.paper.grid import paper_cases
 from featbench.run.cluster import Cluster
-from featbench.run.crew import Orders
+from featbench.run.pool import WorkerSetup
 from featbench.run.stack import Stack
 
 ONE_CASE = "-k", "logarithm and clean and not (linear or svr or forest or gbm or xgboost or keras)"
@@ -70,7 +70,7 @@ def test_each_fault_costs_only_its_own_case(project):
         "Flood": "flooded its output",
     }
     project.add_models(FAULTY, **{name: name for name in [*causes, "Line"]})
-    limits = "--featbench-timeout=5", "--featbench-memory=1", "--featbench-jobs=2"
+    limits = "--timeout=5", "--memory=1", "--jobs=2"
     output = project.featbench("record", "base.json", *ONE_CASE, *limits, "--json=run", exits=1)
     assert {case["model"] for case in project.json("base.json")["cases"]} == {"Line"}
     cases = {case["model"]: case for case in project.json("run")["cases"]}
@@ -114,9 +114,7 @@ def test_a_model_that_leaks_is_not_blamed_for_earlier_fits(project):
                 super().fit(X, y)
     """
     project.add_models(source, leaky="Leaky")
-    project.featbench(
-        "record", "base.json", *ONE_CASE, "--featbench-memory=1.6", "--featbench-jobs=1"
-    )
+    project.featbench("record", "base.json", *ONE_CASE, "--memory=1.6", "--jobs=1")
     assert [case["status"] for case in project.json("base.json")["cases"]] == ["measured"] * 8
 
 
@@ -126,7 +124,7 @@ def test_a_signal_leaves_no_worker_and_replaces_no_baseline(project, stop):
     project.featbench("record", "base.json", *ONE_CASE)
     before = (project.path / "base.json").read_bytes()
     project.add_models(FAULTY, a_line="Line", hang="Hang")
-    arguments = "record", "base.json", *ONE_CASE, "--json=run.json", "--featbench-jobs=1"
+    arguments = "record", "base.json", *ONE_CASE, "--json=run.json", "--jobs=1"
     with project.start("featbench", *arguments) as run:
         eventually(lambda: list(project.path.glob("hanging-*")))
         workers = psutil.Process(run.pid).children(recursive=True)
@@ -157,7 +155,7 @@ def cluster(project):
             text = eventually(
                 lambda: file.exists() and file.read_text().endswith("}") and file.read_text()
             )
-            return f"--featbench-scheduler={json.loads(text)['address']}"
+            return f"--scheduler={json.loads(text)['address']}"
 
         def add_worker(self, path=""):
             address = self.option.partition("=")[2]
@@ -193,9 +191,9 @@ def test_a_cluster_gives_local_scores_survives_a_kill_and_tests_the_clients_code
     """
     project.add_models(source, line="Gated")
     selection = (
-        "--featbench-model=line,linear",
-        "--featbench-feature=distance",
-        "--featbench-seeds=3",
+        "--model=line,linear",
+        "--feature=distance",
+        "--seeds=3",
     )
     project.featbench("record", "local.json", *selection)
     doomed, _ = cluster.add_worker(), cluster.add_worker()
@@ -212,9 +210,7 @@ def test_a_cluster_gives_local_scores_survives_a_kill_and_tests_the_clients_code
     assert project.scores("remote.json") == project.scores("local.json")
 
     project.featbench("run", "-k", "difference and svr", cluster.option)
-    project.featbench(
-        "study", "-k", "stddev and line and not maximum", cluster.option, "--featbench-rows=60"
-    )
+    project.featbench("study", "-k", "stddev and line and not maximum", cluster.option, "--rows=60")
 
     # Now only the client has the change, as if the workers were on other machines.
     project.write("client/pyproject.toml", 'tool.featbench.models.line = "stale:Line"')
@@ -227,7 +223,10 @@ def test_a_cluster_gives_local_scores_survives_a_kill_and_tests_the_clients_code
 
 def test_a_worker_with_other_versions_or_code_than_the_clients_is_refused(tmp_path, result):
     cluster = Cluster.__new__(Cluster)
-    cluster._installed, cluster._orders = installed(), Orders(Stack(first=(tmp_path,)), 1, 1, b"")
+    cluster._installed, cluster._orders = (
+        installed(),
+        WorkerSetup(Stack(first=(tmp_path,)), 1, 1, b""),
+    )
     (tmp_path / "acme.py").write_text("today's")
     for theirs, cause in [
         ({"versions": {"scikit-learn": "0.1"}}, "has scikit-learn 0.1, but this client has"),
@@ -240,5 +239,5 @@ def test_a_worker_with_other_versions_or_code_than_the_clients_is_refused(tmp_pa
 def test_an_unreachable_scheduler_is_an_error(project):
     with socket.socket() as reserved:  # ours, and not listening
         reserved.bind(("127.0.0.1", 0))
-        option = f"--featbench-scheduler=127.0.0.1:{reserved.getsockname()[1]}"
+        option = f"--scheduler=127.0.0.1:{reserved.getsockname()[1]}"
         assert "cannot reach a Dask scheduler" in project.featbench("run", option, exits=125)

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-SMALL = "--featbench-model=line", "--featbench-feature=distance,logarithm", "--featbench-rows=200"
+SMALL = "--model=line", "--feature=distance,logarithm", "--rows=200"
 
 
 @pytest.fixture
@@ -57,9 +57,10 @@ def test_the_gate_runs_as_ordinary_tests_beside_the_users_own(recorded):
 
 
 def test_pytest_records_and_studies_too(project):
-    mine = "--featbench-add-model=line=acme:Line", *SMALL
+    added = "--model=line=acme:Line"
+    mine = [option.replace("--", "--featbench-") for option in (added, *SMALL)]
     assert "Recorded 20 cases" in project.pytest("--featbench-record=base.json", *mine)
-    assert "20 identical" in project.featbench("check", "base.json", mine[0])
+    assert "20 identical" in project.featbench("check", "base.json", added)
     assert "Engineer distance" in project.pytest("--featbench-study", *mine)
 
 
@@ -98,7 +99,7 @@ def test_a_bad_baseline_is_named_and_left_untouched(recorded):
         (good.replace('"gate"', '"paper"'), ["check"], "holds paper results"),
         (good, ["check", "--seeds=2"], "--seeds is 2, should be from 3"),
         (good, ["check", "--rows=300"], "200 training rows, not 300"),
-        (good, ["check", "--featbench-seed=3"], "made on seeds 0 to 7"),
+        (good, ["check", "--seed=3"], "made on seeds 0 to 7"),
         (good, ["check", "--json=base.json"], "already used"),
     ]:
         path.write_text(text)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from featbench import page
-from featbench.advise import advice
-from featbench.advise.blends import VALIDATION_ROWS, blend
-from featbench.advise.effects import Study
 from featbench.generators import FEATURES
 from featbench.report.document import as_html, as_markdown, as_text
 from featbench.store.results import Run
+from featbench.study import advice
+from featbench.study.blends import VALIDATION_ROWS, blend
+from featbench.study.effects import Study
 
 HOSTILE = "<script>alert(1)</script>|[x](y) $a_$ \x1b[31m`"
 
@@ -107,8 +107,8 @@ def test_the_page_fits_the_screen_and_needs_no_network(runs, width):
 
 
 def test_a_study_feeds_the_report(project):
-    selection = "--featbench-model=svr,line", "--featbench-feature=rational_poly"
-    sizes = "--featbench-rows=200", "--featbench-seeds=3"
+    selection = "--model=svr,line", "--feature=rational_poly"
+    sizes = "--rows=200", "--seeds=3"
     output = project.featbench("study", "--model=line=acme:Line", *selection, *sizes, "--json=s")
     assert "Scale the inputs and target for rational_poly" in output
     assert {case["model"] for case in project.json("s")["cases"]} == {"line", "svr", "line+svr"}

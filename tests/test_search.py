@@ -15,12 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from featbench import FeatureSearch
-from featbench.advise.parsing import parse
-from featbench.advise.probing import kind_of
-from featbench.advise.proof import Trial
 from featbench.core.split import Split
 from featbench.models.general import GENERAL, general
 from featbench.models.own import from_objects
+from featbench.search.formulas.parsing import parse
+from featbench.search.probing import kind_of
+from featbench.search.proof import Trial
 
 HOSTILE = '=cmd|\'<b>"""\n[x]'
 

@@ -5,11 +5,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .advise.gain import gain
-    from .advise.transformer import FeatureSearch
     from .api import check, compare, evaluate, record
     from .core.errors import BadInput
     from .plugin.marks import Trial, parametrize
+    from .search.gain import gain
+    from .search.transformer import FeatureSearch
 
 __all__ = [
     "BadInput",
@@ -25,9 +25,9 @@ __all__ = [
 
 _HOMES = {
     "BadInput": ".core.errors",
-    "FeatureSearch": ".advise.transformer",
+    "FeatureSearch": ".search.transformer",
     "Trial": ".plugin.marks",
-    "gain": ".advise.gain",
+    "gain": ".search.gain",
     "parametrize": ".plugin.marks",
 }
 

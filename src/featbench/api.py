@@ -91,7 +91,7 @@ def compare(
 
     featbench.compare(Ridge(), Ridge(alpha=10), X, y, cv=TimeSeriesSplit()).assert_ok()
     """
-    from .gate.sides import of_models
+    from .gate.revisions.against import of_models
 
     criteria = criteria_of({"tolerance": tolerance, "exact": exact, "max_slowdown": max_slowdown})
     workers = Workers(jobs, timeout, progress=Progress.on_stderr())

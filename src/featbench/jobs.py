@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import msgspec
 
-from .advise import study
 from .core.case import Case
 from .core.errors import BadInput
 from .core.result import Key
@@ -24,6 +23,7 @@ from .run.stack import Stack
 from .store import files, results, settings
 from .store.project import Project
 from .store.results import Criteria, Run
+from .study import cases as study
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,7 @@ def _checking(scope: Scope, path: Path | None, options: Mapping[str, Any]) -> Jo
     def run(keys: list[Key], runner: Runner) -> Outcome:
         if not revision:
             return check.check(made.only(keys), runner, stop)
-        from .gate.sides import against
+        from .gate.revisions.against import against
 
         return against(made.only(keys), runner.workers, revision, stop)
 

@@ -61,7 +61,6 @@ SETTINGS = {
         "run calibrate study record check accept", "fit on this Dask scheduler", "ADDRESS"
     ),
 }
-ADDITIONS = ("model", "feature", "table")  # each is also spelt --featbench-add-NAME
 
 # Under pytest, each replaces the grid with the cases of its command.
 JOBS = {
@@ -71,7 +70,3 @@ JOBS = {
     "study": Option("study", "measure gain, data needed, extrapolation, scaling and blends"),
     "calibrate": Option("calibrate", "derive the grid's bands from several seeds"),
 }
-
-
-def flags(name: str) -> list[str]:
-    return [f"--featbench-{name}", *[f"--featbench-add-{name}"] * (name in ADDITIONS)]

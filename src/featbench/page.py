@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
-from .advise import advice
-from .advise.effects import Study
 from .core.errors import BadInput
 from .core.result import Result, by_case
 from .gate.check import between
@@ -14,6 +12,8 @@ from .report import scores
 from .report.document import Block, Bullets, Heading, Text
 from .report.wording import counted, number
 from .store.results import Criteria, Run
+from .study import advice
+from .study.effects import Study
 
 TITLES = {"paper": "The paper's grid", "study": "The study's scores", "gate": "The gate's cases"}
 Runs = Sequence[tuple[str, Run]]

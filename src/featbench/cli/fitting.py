@@ -31,7 +31,7 @@ def job(arguments: Namespace) -> int:
 
 def scan(arguments: Namespace) -> int:
     from .. import jobs
-    from ..gate.scan import find_cause, over_releases
+    from ..gate.revisions.scan import find_cause, over_releases
 
     (subject, *releases), options = arguments.subject, vars(arguments)
     baseline = None if releases else path(subject)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..core.errors import BadInput, Exit
-from ..options import FITTING, SETTINGS, flags, path
+from ..options import FITTING, SETTINGS, path
 
 # By job, each command's handler and purpose.
 COMMANDS = {
@@ -147,14 +147,6 @@ def _add_arguments(**commands: argparse.ArgumentParser) -> None:
         help="open the debugger where a model fails",
     )
     add(f"{others} suggest", "-q", "--quiet", action="store_true", help="show no progress")
-    add(
-        others,
-        "-n",
-        dest="jobs",
-        type=lambda n: -1 if n == "auto" else int(n),
-        help=argparse.SUPPRESS,
-    )
-    add(others, "-v", action="count", help=argparse.SUPPRESS)
 
 
 def _add_shared(command: str, parser: argparse.ArgumentParser) -> None:
@@ -164,11 +156,6 @@ def _add_shared(command: str, parser: argparse.ArgumentParser) -> None:
             if command in ("run", "calibrate") and option.repeats:
                 shown |= {"metavar": "NAMES", "help": f"select {name}s"}
             parser.add_argument(f"--{name}", **shown)
-            hidden: Any = option.details | {
-                "dest": name.replace("-", "_"),
-                "help": argparse.SUPPRESS,
-            }
-            parser.add_argument(*flags(name), **hidden)
 
 
 def _dispatch(argv: Sequence[str] | None) -> int:

@@ -9,11 +9,6 @@ from typing import Any
 import numpy as np
 
 from .. import jobs
-from ..advise import findings
-from ..advise.export import as_python
-from ..advise.holding import held_out_of_table
-from ..advise.search import MOST_FEATURES, search
-from ..advise.terms import reader
 from ..core import privacy
 from ..core.errors import BadInput, Exit, Unavailable, require_between, require_known
 from ..core.measure import NotInstalled, require_installed
@@ -25,6 +20,11 @@ from ..models import own
 from ..models.general import GENERAL, general
 from ..options import path
 from ..report.document import as_text
+from ..search import findings
+from ..search.formulas.export import as_python
+from ..search.formulas.terms import reader
+from ..search.holding import held_out_of_table
+from ..search.search import MOST_FEATURES, search
 from ..store import files
 from ..store.project import Project
 from .fitting import progress_of

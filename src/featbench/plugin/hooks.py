@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..options import JOBS, SETTINGS, flags
+from ..options import JOBS, SETTINGS
 
 if TYPE_CHECKING:
     from .session import Session
@@ -18,7 +18,7 @@ SESSION = "featbench-session"
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("featbench")
     for name, option in (SETTINGS | JOBS).items():
-        group.addoption(*flags(name), **option.details)
+        group.addoption(f"--featbench-{name}", **option.details)
 
 
 def _has_job(config: pytest.Config) -> bool:

@@ -18,7 +18,7 @@ from ..core.case import Case
 from ..core.errors import BadInput, Unavailable
 from ..core.frames import digest
 from ..core.result import Result
-from .crew import Crew, Orders
+from .pool import WorkerPool, WorkerSetup
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
@@ -26,7 +26,7 @@ IDLE_SECONDS = 60
 
 
 class Cluster:
-    def __init__(self, address: str, orders: Orders) -> None:
+    def __init__(self, address: str, orders: WorkerSetup) -> None:
         try:
             from distributed import Client
         except ModuleNotFoundError:
@@ -114,7 +114,7 @@ class Cluster:
 
 # The rest runs on the cluster.
 
-_crews: dict[str, Crew] = {}
+_crews: dict[str, WorkerPool] = {}
 _idle_timers: dict[tuple[str, int], threading.Timer] = {}
 
 
@@ -149,7 +149,7 @@ def _do(run: str, parcel: Any) -> Any:
     if timer := _idle_timers.pop((run, thread), None):
         timer.cancel()
         timer.join()
-    crew = _crews.setdefault(run, Crew(orders))
+    crew = _crews.setdefault(run, WorkerPool(orders))
     try:
         return crew.do(work)
     finally:

@@ -12,7 +12,7 @@ from ..core.errors import BadInput, require_between
 from ..core.measure import attempt
 from ..core.result import Result
 from . import pickling
-from .crew import GB, Crew, Orders, usable_memory
+from .pool import GB, WorkerPool, WorkerSetup, usable_memory
 from .progress import Progress
 from .stack import Stack
 
@@ -58,9 +58,9 @@ def default_jobs(memory: float | None = None) -> int:
 
 
 class _Local:
-    def __init__(self, jobs: int, orders: Orders) -> None:
+    def __init__(self, jobs: int, orders: WorkerSetup) -> None:
         self.slots = jobs + 1
-        self._crew, self._threads = Crew(orders), ThreadPoolExecutor(jobs, "featbench")
+        self._crew, self._threads = WorkerPool(orders), ThreadPoolExecutor(jobs, "featbench")
 
     def submit(self, work: Work) -> Future[Any]:
         return self._threads.submit(self._crew.do, work)
@@ -129,7 +129,7 @@ class Runner:
             if self.inline and not workers.scheduler:
                 self._executor = _Inline(self._stack, self._shared, self._on_error)
                 return self._executor
-            orders = Orders(self._stack, workers.timeout, memory, pickling.dumps(self._shared))
+            orders = WorkerSetup(self._stack, workers.timeout, memory, pickling.dumps(self._shared))
             if workers.scheduler:
                 from .cluster import Cluster
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..core import frames
 from ..data.tables import Rows
-from .supplying import columns_of, is_transformer, transformed
-from .terms import Term
+from .candidate_columns import columns_of, is_transformer, transformed
+from .formulas.terms import Term
 
 MOST_UNDEFINED = 0.1
 LEAK = "so any gain may be a leak; put target encoding in a transformer or a Pipeline"

@@ -4,8 +4,8 @@ import ast
 import re
 from typing import Any
 
-from ..core import frames
-from ..core.errors import BadInput, require_known
+from ...core import frames
+from ...core.errors import BadInput, require_known
 from .operations import FUNCTIONS
 from .terms import ONE, Term, call, product, weighted
 

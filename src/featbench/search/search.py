@@ -12,13 +12,13 @@ from ..core.task import is_classifier
 from ..data.tables import Rows
 from ..report.wording import listed
 from ..run.progress import Progress
-from .bench import Bench, group_means, limits
 from .exploring import Exploration
+from .formulas.terms import Term, call, reader
+from .forward_selection import for_lines
 from .holding import Division
 from .probing import kind_of, output_of
 from .proof import Effect, Trial, named
-from .pursuit import for_lines
-from .terms import Term, call, reader
+from .screen import Bench, group_means, limits
 
 FEWEST_ROWS = 60
 MOST_ROWS, MOST_CELLS = 30_000, 5_000_000  # to fit on, and as many again to prove on

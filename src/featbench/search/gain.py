@@ -19,9 +19,9 @@ from ..report.wording import listed, number, percent
 from ..run.progress import Progress
 from ..run.runner import Runner, Workers, on_seeds
 from ..stats.paired import Pairs, holm
-from .parsing import parse
-from .supplying import ANSWER, Supplied, is_transformer
-from .vetting import problem_with
+from .candidate_checks import problem_with
+from .candidate_columns import ANSWER, Supplied, is_transformer
+from .formulas.parsing import parse
 
 ALL = "all together"
 MAX_CANDIDATES = 1_000

@@ -137,10 +137,6 @@ def _other_conditions(study: Study) -> list[Block]:
             "inside the training range → with one input up to a quarter of the range above it",
         ),
         "scaled": ("Scaling", "from raw data → with inputs and target standardised"),
-        "engineered": (
-            "With the target supplied",
-            "from raw inputs → with the whole target as a column, which is no real gain",
-        ),
     }
     return [
         block

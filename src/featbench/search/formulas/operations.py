@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.frames import as_floats, as_text, plain
+from ...core.frames import as_floats, as_text, plain
 
 
 def number(column: Any) -> Any:

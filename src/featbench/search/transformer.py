@@ -13,10 +13,10 @@ from ..data import tables
 from ..models import own
 from ..report.document import as_text
 from . import findings
-from .export import as_python
+from .formulas.export import as_python
+from .formulas.terms import reader
 from .holding import held_out
 from .search import FEWEST_ROWS, MOST_FEATURES, Found, search
-from .terms import reader
 
 
 class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]

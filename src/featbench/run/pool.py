@@ -36,7 +36,7 @@ MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limi
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerSetup:
     """What every worker of a run is given."""
 
     stack: Stack
@@ -71,10 +71,10 @@ def _prepare(case: Case) -> None:
     gc.freeze()  # otherwise every full collection walks all of a framework's objects again
 
 
-class Crew:
+class WorkerPool:
     """A worker for each thread that calls it."""
 
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: WorkerSetup) -> None:
         self.orders, self.memory = orders, orders.memory or usable_memory()
         self.workers: dict[int, Worker] = {}
         self.dismissed = False

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .bench import Bench, group_means
-from .terms import ONE, Term, call, product, shifted, weighted
+from .formulas.terms import ONE, Term, call, product, shifted, weighted
+from .screen import Bench, group_means
 
 ALIKE = 3  # spreads within this factor may share a unit
 PERIODS = (round(2 * math.pi, 4), 7, 12, 24, 52, 60, 360, 365)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core import frames
 from ..data.tables import date_columns
-from .operations import READERS
-from .parsing import column
-from .terms import Term, call, computed, reader
+from .formulas.operations import READERS
+from .formulas.parsing import column
+from .formulas.terms import Term, call, computed, reader
 
 MOST_COLUMNS = 64
 MOST_TARGETS = 5

@@ -6,29 +6,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.errors import BadInput, Exit
-from ..core.provenance import package_name
-from ..core.result import Key, Result, by_case, package_versions
-from ..report.document import Block, Bullets, Heading, Table, Text
-from ..report.outcome import Outcome
-from ..report.wording import listed, number
-from ..run.runner import Runner, Workers
-from . import summary
-from .causes import Causes
-from .comparison import Comparison
-from .fitting import Fitting
-from .plan import Plan
-from .releases import Shelf, Unusable, same_release
-from .verdicts import REGRESSIONS, Change, Verdict
+from ...core.errors import BadInput, Exit
+from ...core.provenance import package_name
+from ...core.result import Key, Result, by_case, package_versions
+from ...report.document import Block, Bullets, Heading, Table, Text
+from ...report.outcome import Outcome
+from ...report.wording import listed, number
+from ...run.runner import Runner, Workers
+from .. import summary
+from ..causes import Causes
+from ..comparison import Comparison
+from ..fitting import Fitting
+from ..plan import Plan
+from ..verdicts import REGRESSIONS, Change, Verdict
+from .releases import ReleaseCache, Unusable, same_release
 
 CASES_PER_MODEL = 4
 IMPROVEMENTS = (Verdict.BETTER, Verdict.FIXED)
 Pins = Mapping[str, str]
 
 
-def _runner(plan: Plan, workers: Workers, shelf: Shelf, pins: Pins) -> Runner:
+def _runner(plan: Plan, workers: Workers, cache: ReleaseCache, pins: Pins) -> Runner:
     workers.progress.say(f"Trying {listed(map(' '.join, pins.items()), 5) or 'this stack'}")
-    folders = shelf.with_dependencies(pins) if pins else ()
+    folders = cache.with_dependencies(pins) if pins else ()
     return Runner(workers, replace(plan.stack, first=(*plan.stack.first, *folders)))
 
 
@@ -51,12 +51,12 @@ def _failing(comparison: Comparison) -> list[Change]:
 
 
 class _Hunt:
-    def __init__(self, plan: Plan, workers: Workers, shelf: Shelf) -> None:
-        self.plan, self.workers, self.shelf = plan, workers, shelf
+    def __init__(self, plan: Plan, workers: Workers, cache: ReleaseCache) -> None:
+        self.plan, self.workers, self.cache = plan, workers, cache
         self.passed_over: list[str] = []
 
     def check(self, pins: Pins, keys: Sequence[Key]) -> Comparison:
-        with _runner(self.plan, self.workers, self.shelf, pins) as runner:
+        with _runner(self.plan, self.workers, self.cache, pins) as runner:
             fitting = Fitting(self.plan.only(keys), runner)
             comparison = fitting.until_decided()
         _require_imported(pins, fitting.results)
@@ -102,7 +102,7 @@ class _Hunt:
         ] * bool(keys)
 
     def bisect(self, name: str, good: str, bad: str, others: Pins, keys: list[Key]) -> str:
-        untried, skipped = self.shelf.between(name, good, bad), []
+        untried, skipped = self.cache.between(name, good, bad), []
         order = list(untried)
         while untried:
             middle = len(untried) // 2
@@ -129,7 +129,7 @@ def _named(keys: Sequence[Key] | set[Key]) -> str:
 def find_cause(plan: Plan, workers: Workers) -> Outcome:
     """Which of the packages that moved since the baseline is to blame, and from which release."""
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
-        hunt = _Hunt(plan, workers, Shelf(Path(folder)))
+        hunt = _Hunt(plan, workers, ReleaseCache(Path(folder)))
         comparison = hunt.check({}, plan.keys)
         if not (failing := _failing(comparison)):
             opening = Text("No case fails, so there is no cause to find.")
@@ -161,11 +161,11 @@ def over_releases(plan: Plan, workers: Workers, package: str, releases: Sequence
         )
     steps, unusable, last = [], [], ""
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
-        shelf = Shelf(Path(folder))
-        shelf.require_same_origin(name)
+        cache = ReleaseCache(Path(folder))
+        cache.require_same_origin(name)
         for release in releases:
             try:
-                with _runner(plan, workers, shelf, {name: release}) as runner:
+                with _runner(plan, workers, cache, {name: release}) as runner:
                     fitting = Fitting(plan, runner)
                     found = fitting.on_every_seed()
                     _require_imported({name: release}, found)

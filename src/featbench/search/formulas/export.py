@@ -5,12 +5,14 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from ..core import frames
+from ...core import frames
 from . import operations
 from .operations import READERS
 from .terms import OPERATIONS, Term, written
 
 OPENING = '''"""Features found by featbench. `add_features` takes a frame, an array or a dict."""
+
+from __future__ import annotations
 
 import datetime
 import decimal

@@ -10,9 +10,9 @@ from typing import Any
 from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ..core.errors import Unavailable
-from ..core.provenance import canonical
-from ..store import files
+from ...core.errors import Unavailable
+from ...core.provenance import canonical
+from ...store import files
 
 LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
 REQUIREMENTS = ("requirements/*.txt", "constraints*.txt", "requirements*.txt")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import frames
+from ...core import frames
 from .operations import FUNCTIONS, LEARNT, READERS
 
 OPERATIONS = FUNCTIONS | LEARNT

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .exploring import MOST_PARTS, PAIRED_COLUMNS, Exploration
-from .terms import Term, product
+from .formulas.terms import Term, product
 
 SCREENED_ROWS = 4_000
 FINALISTS = 24

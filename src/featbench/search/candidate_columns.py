@@ -11,8 +11,8 @@ from ..core import frames
 from ..core.case import SHARED, Case
 from ..core.split import Split
 from ..data.tables import Given, Rows
-from .operations import bounded
-from .terms import Term, reader
+from .formulas.operations import bounded
+from .formulas.terms import Term, reader
 
 MOST_LEVELS, MOST_COLUMNS = 50, 200
 BATCH = 1 / 40  # of the training rows

@@ -7,42 +7,42 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core import frames
-from ..core.case import Case
-from ..core.errors import BadInput, Unavailable
-from ..core.provenance import file_digest, installed, package_name
-from ..core.result import Key, by_case
-from ..core.scope import Scope
-from ..data import tables
-from ..data.tables import Given, Table
-from ..models import own, saved
-from ..models.presets import PRESETS
-from ..report.document import Text
-from ..run.runner import Runner, Workers
-from ..run.stack import Stack
-from ..store import settings
-from ..store.project import Project
-from ..store.results import Criteria
-from . import revision
-from .check import Verdicts, check
-from .fitting import Binner, Fitting
-from .plan import Plan
-from .releases import Shelf
+from ...core import frames
+from ...core.case import Case
+from ...core.errors import BadInput, Unavailable
+from ...core.provenance import file_digest, installed, package_name
+from ...core.result import Key, by_case
+from ...core.scope import Scope
+from ...data import tables
+from ...data.tables import Given, Table
+from ...models import own, saved
+from ...models.presets import PRESETS
+from ...report.document import Text
+from ...run.runner import Runner, Workers
+from ...run.stack import Stack
+from ...store import settings
+from ...store.project import Project
+from ...store.results import Criteria
+from ..check import Verdicts, check
+from ..fitting import Binner, Fitting
+from ..plan import Plan
+from . import checkout
+from .releases import ReleaseCache
 
 
 def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = False) -> Verdicts:
     """The working tree's cases, held to what this git revision gives on the same rows."""
     if workers.scheduler or workers.jobs == 0 or workers.debug:
         raise BadInput("--against needs local workers; leave out --scheduler, --pdb and --jobs 0")
-    top, binner = Path(revision.git(plan.scope.folder, "rev-parse", "--show-toplevel")), Binner()
+    top, binner = Path(checkout.git(plan.scope.folder, "rev-parse", "--show-toplevel")), Binner()
     plan = replace(plan, stack=replace(plan.stack, leave_no_trace=True), trusts_one_seed=False)
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
         tree = Path(folder, "tree")
-        borrowed = revision.export(top, name, tree)
-        old = _at_revision(plan, top, tree, Shelf(Path(folder)))
+        borrowed = checkout.export(top, name, tree)
+        old = _at_revision(plan, top, tree, ReleaseCache(Path(folder)))
         with Runner(workers, old.stack) as runner:
             before = Fitting(old, runner, binner).on_every_seed()
-        tracked = revision.git(top, "ls-files", "-z", "*.py").split("\0")
+        tracked = checkout.git(top, "ls-files", "-z", "*.py").split("\0")
         for file in {file for result in before for file in result.files if file.endswith(".py")}:
             ours = any(f"/{path}".endswith(f"/{file}") for path in tracked)
             if ours and not any((place / file).exists() for place in old.stack.first):
@@ -72,7 +72,7 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
     return verdicts
 
 
-def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
+def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan:
     """The same cases with the revision's code and pins. Rows, splits and metrics stay today's."""
 
     def moved(path: Path) -> Path:
@@ -94,10 +94,10 @@ def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
                 case, source=source, model=replace(model, metric=case.model.metric)
             )
 
-    now, present = revision.pins(today.root) | revision.pins(top), installed()
+    now, present = checkout.pins(today.root) | checkout.pins(top), installed()
     differing = {
         name: version
-        for name, version in (revision.pins(tree) | revision.pins(root)).items()
+        for name, version in (checkout.pins(tree) | checkout.pins(root)).items()
         if now.get(name) != version
         and name != "featbench"
         # A lock also lists what is for other platforms, or for extras that are not installed.
@@ -106,7 +106,7 @@ def _at_revision(plan: Plan, top: Path, tree: Path, shelf: Shelf) -> Plan:
     inside = [
         Path(p) for p in plan.stack.path() if "-packages" not in p and Path(p).is_relative_to(top)
     ]
-    first = *then.import_path, *map(moved, inside), *shelf.exactly(differing)
+    first = *then.import_path, *map(moved, inside), *cache.exactly(differing)
     gone = [
         Key("gate", table, name, "clean", 0)
         for name in then.models.keys() - today.models.keys()

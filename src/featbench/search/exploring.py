@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .bench import MOST_COLUMNS, Bench
-from .candidates import Families
-from .terms import Term
+from .families import Families
+from .formulas.terms import Term
+from .screen import MOST_COLUMNS, Bench
 
 PAIRED_COLUMNS, COMPOUNDED_COLUMNS = 20, 10
 SCREENED_ROWS = 4_000

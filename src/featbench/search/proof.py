@@ -16,7 +16,7 @@ from ..core.result import Result
 from ..core.split import Split
 from ..core.task import BadMetric
 from ..stats.paired import estimate, fraction
-from .terms import Term, reader
+from .formulas.terms import Term, reader
 
 BLOCKS, BLOCKS_FOR_A_METRIC = 40, 10
 LEAST_GAIN = 0.005

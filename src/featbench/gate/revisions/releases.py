@@ -10,9 +10,9 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from ..core import provenance
-from ..core.errors import BadInput, Unavailable
-from ..core.model import FOUNDATIONS, LIBRARIES
+from ...core import provenance
+from ...core.errors import BadInput, Unavailable
+from ...core.model import FOUNDATIONS, LIBRARIES
 
 NAME = re.compile(r"[A-Za-z0-9][\w.+!-]*")
 PIN = re.compile(r"^([\w.-]+)==(\S+)", re.MULTILINE)
@@ -33,7 +33,7 @@ def same_release(first: str, second: str) -> bool:
         return first == second
 
 
-class Shelf:
+class ReleaseCache:
     """A folder with each release that has been asked for, installed once."""
 
     def __init__(self, folder: Path) -> None:

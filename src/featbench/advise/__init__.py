@@ -1,1 +1,0 @@
-"""The third job: find out which features are worth building."""

@@ -1,0 +1,1 @@
+"""Formulas: how they are parsed, computed, written out and exported."""

@@ -1,0 +1,1 @@
+"""The study: what to engineer, scale and blend, measured on the formulas of the paper."""
