@@ -1,4 +1,4 @@
-"""Differences, distances and smooth functions of one input."""
+"""Features that are differences, distances and smooth functions of one input."""
 
 import numpy as np
 

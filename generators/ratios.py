@@ -1,4 +1,8 @@
-"""Quotients. A `_published` twin has the ranges that give the paper's tables, not its text's."""
+"""Features that are quotients.
+
+The ranges in the paper's text do not always give the figures in its tables. A feature whose name
+ends in `_published` has the ranges that do.
+"""
 
 from dataclasses import replace
 

@@ -1,3 +1,5 @@
+"""The generators agree with the paper's formulas, ranges and tables, and with their seeds."""
+
 import hashlib
 import math
 import statistics
@@ -21,7 +23,8 @@ def root_gap(a, b, c):
     return abs((-b + root) / (2 * a) - (-b - root) / (2 * a))
 
 
-# Written row by row from the paper, sharing nothing with the generators.
+# Each feature's formula for one row, and its inputs' ranges. They are written from the paper, and
+# share no code with the generators.
 DEFINITIONS = {
     "counts": (lambda *x: len([v for v in x if v > 0]), [(0, 1)] * 50),
     "difference": (lambda a, b: a - b, [(0, 1)] * 2),
