@@ -1,27 +1,42 @@
-"""Which cases a job was asked for."""
+"""The cases that the user asked a job to cover, and their seeds and sizes."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from . import keywords
 from .errors import BadInput, Unavailable, require_between, require_known
 from .model import MAX_ROWS
 from .result import Key
 
-AXES = ("model", "feature", "condition")
-KINDS = ("model", "feature", "table")
+AXES = ("model", "feature", "condition")  # the fields of a case's key that can be selected
 MIN_SEEDS, MAX_SEEDS = 3, 1_000
 
-Names = str | Iterable[str] | Mapping[str, Any] | None
+Names = str | Iterable[str] | Mapping[str, object] | None
 
 
 @dataclass(frozen=True)
 class Scope:
+    """A selection of cases, with any models, features and tables that the user added.
+
+    Attributes
+    ----------
+    folder
+        The folder that the job runs in.
+    chosen
+        The selected names on each axis. An axis without names is not restricted.
+    added
+        The user's import paths or objects, by kind ("model", "table" and so on) and then by name.
+    k
+        An expression that the cases' names must match, as for pytest's `-k`.
+    seed, seeds, rows
+        The first seed, the number of seeds and the number of rows. None means the job's default.
+    """
+
     folder: Path = field(default_factory=Path.cwd)
-    chosen: Mapping[str, list[str]] = field(default_factory=dict)  # by axis
-    added: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by kind, then name
+    chosen: Mapping[str, list[str]] = field(default_factory=dict)
+    added: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     k: str = ""
     seed: int | None = None
     seeds: int | None = None
@@ -36,25 +51,24 @@ class Scope:
         tables: Names = None,
         conditions: Names = None,
         folder: str | Path | None = None,
-        **sizes: Any,
+        k: str = "",
+        seed: int | None = None,
+        seeds: int | None = None,
+        rows: int | None = None,
     ) -> Self:
-        """NAME selects and NAME=module:attr adds. A mapping to objects does both."""
+        """Make a scope from the user's options.
+
+        "NAME" or "NAME,NAME" selects, and "NAME=module:attribute" adds. A mapping from names to
+        objects both adds and selects them.
+        """
+        by_kind = {"model": models, "feature": features, "table": tables, "condition": conditions}
         chosen: dict[str, list[str]] = {axis: [] for axis in AXES}
-        added: dict[str, dict[str, Any]] = {kind: {} for kind in (*KINDS, "condition")}
-        for kind, given in zip(added, (models, features, tables, conditions), strict=True):
-            names = chosen[kind if kind in AXES else "feature"]
-            if isinstance(given, Mapping):
-                added[kind] |= given
-            for entry in [given] if isinstance(given, str) else given or ():
-                if not isinstance(entry, str):
-                    raise BadInput(f"{kind}s should be names, or map names to your own objects")
-                name, equals, path = (part.strip() for part in entry.partition("="))
-                if not equals and ":" in name:
-                    raise BadInput(f"{entry!r} needs a name: --{kind} NAME={entry}")
-                if equals and added[kind].setdefault(name, path) != path:
-                    raise BadInput(f"the name {name!r} is given twice")
-                names += [part.strip() for part in name.split(",") if not equals]
-        return cls(Path(folder or ".").resolve(), chosen, added, **sizes)
+        added = {}
+        for kind, given in by_kind.items():
+            selected, added[kind] = _parse_names(kind, given)
+            # In a case's key, a table takes the place of the feature.
+            chosen["feature" if kind == "table" else kind] += selected
+        return cls(Path(folder or ".").resolve(), chosen, added, k, seed, seeds, rows)
 
     def __post_init__(self) -> None:
         limits = {
@@ -68,22 +82,26 @@ class Scope:
 
     @property
     def named(self) -> set[str]:
-        """Every name that -k or a selector asks for."""
-        return {name for names in self.chosen.values() for name in names} | set(_wanted(self.k))
+        """Every name that `-k` or another option asks for."""
+        selected = {name for names in self.chosen.values() for name in names}
+        return selected | set(keywords.wanted_words(self.k))
 
     def selects(self, key: Key) -> bool:
-        """By exact names. -k is apart, since pytest applies its own."""
+        """Tell whether a case has the chosen names. This ignores `-k`, which pytest may apply."""
         return all(getattr(key, axis) in names for axis, names in self.chosen.items() if names)
 
     def matches(self, key: Key) -> bool:
-        return not self.k.strip() or _holds(self.k, f"test_{key.suite}[{key.id}]")
+        """Tell whether `-k` matches the name that the case has as a pytest test."""
+        return not self.k.strip() or keywords.matches(self.k, f"test_{key.suite}[{key.id}]")
 
     def selected(self, keys: Iterable[Key]) -> list[Key]:
+        """Keep the cases that pass both the chosen names and `-k`. At least one must."""
         if not (kept := [key for key in keys if self.selects(key) and self.matches(key)]):
             raise Unavailable("no case matches the selection; `featbench list` shows the names")
         return kept
 
     def require_no_additions(self) -> None:
+        """Refuse the user's own models and data, which the paper's grid has no bands for."""
         if any(self.added.values()):
             raise BadInput(
                 "the grid's bands hold for its own models and features alone; "
@@ -91,72 +109,47 @@ class Scope:
             )
 
     def require_known(self, keys: Iterable[Key]) -> None:
+        """Refuse a chosen name that none of these cases has."""
         listed = list(keys)
         for axis, names in self.chosen.items():
             require_known(axis, names, sorted({getattr(key, axis) for key in listed}))
 
     def seed_range(self, first: int, count: int) -> list[int]:
+        """List the seeds to run. `first` and `count` apply where the user gave none."""
         start = first if self.seed is None else self.seed
         return list(range(start, start + (self.seeds or count)))
 
     def options(self, *axes: str) -> list[str]:
-        """The command-line options that repeat the additions, -k and these axes' selectors."""
-        words = ["-k", self.k] * bool(self.k)
-        words += [
-            f"--{axis}={','.join(self.chosen[axis])}" for axis in axes if self.chosen.get(axis)
-        ]
-        entries = [(kind, *entry) for kind in self.added for entry in self.added[kind].items()]
-        return words + [
-            f"--{k}={name}={path}" for k, name, path in entries if isinstance(path, str)
-        ]
+        """Write the options that repeat `-k`, the additions and the names on these axes."""
+        words = ["-k", self.k] if self.k else []
+        for axis in axes:
+            if names := self.chosen.get(axis):
+                words.append(f"--{axis}={','.join(names)}")
+        for kind, additions in self.added.items():
+            for name, path in additions.items():
+                if isinstance(path, str):  # an object has no form on the command line
+                    words.append(f"--{kind}={name}={path}")
+        return words
 
     def shown(self, path: Path) -> str:
-        """A path as the user would type it."""
+        """Write a path as the user would type it: relative to the folder, if it is inside."""
         return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
 
 
-def _words(expression: str) -> list[str]:
-    return re.findall(r"[()]|[^\s()]+", expression)
-
-
-def _holds(expression: str, name: str) -> bool:
-    """pytest's -k: words that the name should contain, joined by and, or, not and brackets."""
-    words = _words(expression)[::-1]
-
-    def taken(word: str) -> bool:
-        return words[-1:] == [word] and bool(words.pop())
-
-    def joined(operator: str) -> bool:
-        values: list[bool] = []
-        while not values or taken(operator):
-            values.append(joined("and") if operator == "or" else single())
-        return any(values) if operator == "or" else all(values)
-
-    def single() -> bool:
-        if taken("not"):
-            return not single()
-        if taken("("):
-            value = joined("or")
-            if taken(")"):
-                return value
-        elif words and words[-1] not in ("and", "or", ")"):
-            return words.pop().casefold() in name.casefold()
-        raise malformed
-
-    malformed = BadInput(f"-k {expression!r} should be like 'forest and not (noise or ties)'")
-    result = joined("or")
-    if words:
-        raise malformed
-    return result
-
-
-def _wanted(expression: str) -> Iterator[str]:
-    brackets, negated = [False], False  # whether each open bracket is negated, and the next word
-    for word in _words(expression):
-        if word == "(":
-            brackets.append(negated)
-        elif word == ")":
-            brackets = brackets[:-1] or [False]
-        elif not negated:
-            yield from re.findall(r"\w+", word)
-        negated = not negated if word == "not" else brackets[-1]
+def _parse_names(kind: str, given: Names) -> tuple[list[str], dict[str, object]]:
+    """Split one option's entries into the names that it selects and the things that it adds."""
+    selected: list[str] = []
+    added: dict[str, object] = dict(given) if isinstance(given, Mapping) else {}
+    entries = [given] if isinstance(given, str) else given
+    for entry in entries or ():
+        if not isinstance(entry, str):
+            raise BadInput(f"{kind}s should be names, or map names to your own objects")
+        name, equals_sign, path = (part.strip() for part in entry.partition("="))
+        if equals_sign:
+            if added.setdefault(name, path) != path:
+                raise BadInput(f"the name {name!r} is given twice")
+        elif ":" in name:
+            raise BadInput(f"{entry!r} needs a name: --{kind} NAME={entry}")
+        else:
+            selected += [part.strip() for part in name.split(",")]
+    return selected, added
