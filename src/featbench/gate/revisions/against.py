@@ -27,6 +27,7 @@ from ..check import Verdicts, check
 from ..fitting import Binner, Fitting
 from ..plan import Plan
 from . import checkout
+from .pins import pins
 from .releases import ReleaseCache
 
 
@@ -94,10 +95,10 @@ def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan
                 case, source=source, model=replace(model, metric=case.model.metric)
             )
 
-    now, present = checkout.pins(today.root) | checkout.pins(top), installed()
+    now, present = pins(today.root) | pins(top), installed()
     differing = {
         name: version
-        for name, version in (checkout.pins(tree) | checkout.pins(root)).items()
+        for name, version in (pins(tree) | pins(root)).items()
         if now.get(name) != version
         and name != "featbench"
         # A lock also lists what is for other platforms, or for extras that are not installed.
