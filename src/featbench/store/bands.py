@@ -1,10 +1,13 @@
-"""expectations.toml: the range of NRMSD that each (feature, model) cell should score."""
+"""Reads and updates expectations.toml, which holds a band for each cell of the paper's grid.
+
+A cell is a feature and a model. Its band is the range of NRMSD that it should score.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 
@@ -12,7 +15,7 @@ from ..core.errors import BadInput, require_known
 from . import files
 
 FORMAT = 1
-PAPER_CAP = 1.5
+PAPER_CAP = 1.5  # the paper's tables show no NRMSD above this
 OWN_MEASUREMENT = "our own measurement"
 
 Cell: TypeAlias = tuple[str, str]  # feature, model
@@ -20,6 +23,8 @@ Cell: TypeAlias = tuple[str, str]  # feature, model
 
 @dataclass(frozen=True)
 class Band:
+    """The lowest and highest acceptable score, with the paper's own if it gives one."""
+
     low: float
     high: float
     paper: float | None = None
@@ -41,6 +46,8 @@ class Band:
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True):
+    """One cell as the file states it."""
+
     band: tuple[float, float]
     paper: float | None = None
     source: str = ""
@@ -49,11 +56,14 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Expectations:
+    """The file's bands, and for each model the protocol that they were measured under."""
+
     path: Path
     protocols: dict[str, str]
     bands: dict[Cell, Band]
 
     def band(self, cell: Cell, protocol: str) -> Band:
+        """Return a cell's band. It is an error if it is missing or is for another protocol."""
         feature, model = cell
         if cell not in self.bands:
             raise BadInput(
@@ -69,8 +79,9 @@ class Expectations:
 
 
 def read(path: Path, features: Iterable[str], models: Iterable[str]) -> Expectations:
+    """Read the file, which may name only these features and models."""
     document = files.read_toml(path)
-    key = "format"
+    key = "format"  # always the key that is being read, so that an error can name it
     try:
         if (found := document.pop(key, None)) != FORMAT:
             raise BadInput(f"is {found!r}, and this featbench reads {FORMAT}")
@@ -80,7 +91,7 @@ def read(path: Path, features: Iterable[str], models: Iterable[str]) -> Expectat
         for feature, cells in document.items():
             key = feature
             require_known("feature", [feature], features)
-            for model, entry in msgspec.convert(cells, dict[str, Any]).items():
+            for model, entry in msgspec.convert(cells, dict[str, object]).items():
                 key = f"{feature}.{model}"
                 require_known("model", [model], models)
                 stated = msgspec.convert(entry, _Entry)
@@ -95,7 +106,7 @@ def update(path: Path, bands: Mapping[Cell, Band], protocols: Mapping[str, str])
     import tomlkit
 
     with files.locked(path):
-        document: Any = tomlkit.parse(files.read_text(path))
+        document = tomlkit.parse(files.read_text(path))
         document.setdefault("protocol", {}).update(protocols)
         for (feature, model), band in bands.items():
             cells = document.setdefault(feature, tomlkit.table(is_super_table=True))

@@ -1,4 +1,4 @@
-"""Reading files with clear errors, and replacing them whole or not at all."""
+"""Reads files with clear errors, and replaces them either whole or not at all."""
 
 import errno
 import os
@@ -19,18 +19,21 @@ MAX_BYTES = 256 * 2**20
 
 
 @contextmanager
-def _explained(path: Path, action: str) -> Iterator[None]:
+def _translating_errors(path: Path, action: str) -> Iterator[None]:
+    """Turn an error from the file system into one of ours, which names the file and action."""
     try:
         yield
     except OSError as error:
-        kind = Unavailable if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
-        raise kind(f"{path}: cannot {action}: {error.strerror or error}") from None
+        disk_is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        error_class = Unavailable if disk_is_full else BadInput
+        raise error_class(f"{path}: cannot {action}: {error.strerror or error}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: is not UTF-8 text; save it as UTF-8") from None
 
 
 def read_text(path: Path) -> str:
-    with _explained(path, "read"):
+    """Read a UTF-8 file, refusing one that is huge or has an unresolved merge conflict."""
+    with _translating_errors(path, "read"):
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MB")
         text = path.read_text(encoding="utf-8-sig")
@@ -41,6 +44,7 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Parse a TOML file, raising `BadInput` if it is not valid."""
     text = read_text(path)
     try:
         return tomllib.loads(text)
@@ -49,7 +53,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written or is another of our files."""
+    """Refuse an output that cannot be written, or that is an input or another output.
+
+    Call this before the work starts, so that none of it is wasted.
+    """
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.resolve() in taken:
@@ -57,21 +64,21 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
                 f"{path}: is already used by this command or project; choose another output file"
             )
         taken.add(path.resolve())
-        with _explained(path, "write"):
+        with _translating_errors(path, "write"):
             if path.is_dir():
                 raise BadInput(f"{path}: cannot write: it is a folder")
             if path.exists() and not os.access(path, os.W_OK):
                 raise BadInput(f"{path}: cannot write: it is read-only")
             if not is_stream(path):
+                # Only a real write reveals a full disk or a read-only folder.
                 with tempfile.TemporaryFile(dir=path.resolve().parent, buffering=0) as probe:
                     probe.write(b" ")
 
 
 def is_stream(path: Path) -> bool:
-    """/dev/stdout, named pipes and a CI job's summary are added to, never replaced."""
-    if (summary := os.environ.get("GITHUB_STEP_SUMMARY")) and Path(
-        summary
-    ).resolve() == path.resolve():
+    """Tell whether to append to a path, as to /dev/stdout, a pipe or a CI job's summary."""
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    if summary and Path(summary).resolve() == path.resolve():
         return True
     return path.parent == Path("/dev") or (path.exists() and not path.is_file())
 
@@ -79,7 +86,7 @@ def is_stream(path: Path) -> bool:
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Open a file whose content takes the place of `path` only once it is complete."""
-    with _explained(path, "write"):
+    with _translating_errors(path, "write"):
         if is_stream(path):
             with path.open("a", encoding="utf-8") as stream:
                 yield stream
@@ -99,14 +106,15 @@ def replacing(path: Path) -> Iterator[TextIO]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace a file's content with this text, or leave it as it was if that fails."""
     with replacing(path) as file:
         file.write(text)
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keep other featbench processes from updating `path` meanwhile."""
-    with _explained(path, "lock"):
+    """Keep other featbench processes from updating `path` until the block ends."""
+    with _translating_errors(path, "lock"):
         if sys.platform == "win32":
             from filelock import FileLock
 
@@ -115,7 +123,8 @@ def locked(path: Path) -> Iterator[None]:
             return
         import fcntl
 
-        # On the folder: the file gets replaced, and a lock file could never be safely removed.
+        # The lock is on the folder, because the file itself gets replaced and a separate lock file
+        # could never be safely removed.
         folder = os.open(path.resolve().parent, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)
