@@ -1,3 +1,5 @@
+"""One measurement: its score, seeds and conditions, and what counts as a model's failure."""
+
 import random
 from dataclasses import replace
 
@@ -29,12 +31,14 @@ from featbench.models.presets import PRESETS
 
 
 class Predicts:
+    """A model that learns nothing, predicts with a given function, and keeps the rows it saw."""
+
     def __init__(self, function):
         self.function = function
 
     def fit(self, X, y):
         self.X = X
-        return "not self"
+        return "not self"  # featbench must not rely on what fit returns
 
     def predict(self, X):
         self.X_test = X
@@ -42,6 +46,7 @@ class Predicts:
 
 
 def case(model, feature="distance", rows=200, seed=0, condition="clean", **more):
+    """Make a small case from a `Model`, an estimator or a factory, on a formula or a sample."""
     model = model if isinstance(model, Model) else own.from_objects({"mine": model})[0]
     source = SAMPLES.get(feature) or Formula(feature)
     return Case("gate", feature, source, model, rows, seed, CONDITIONS[condition], 300, **more)
@@ -117,7 +122,12 @@ def test_svr_is_refused_more_rows_than_it_can_finish():
 @pytest.mark.parametrize(("name", "fits"), [("svr", 1), ("xgboost", 1), ("forest", 5)])
 def test_repeats_keep_the_best_and_spare_deterministic_models(name, fits):
     model, seeds = PAPER_MODELS[name], []
-    counted = replace(model, build=lambda seed: seeds.append(seed) or model.build(seed))
+
+    def build_and_note_seed(seed):
+        seeds.append(seed)
+        return model.build(seed)
+
+    counted = replace(model, build=build_and_note_seed)
     best = attempt(case(counted, repeats=5))
     assert len(set(seeds)) == len(seeds) == fits
     assert best.nrmsd == min(best.runs or [best.nrmsd])

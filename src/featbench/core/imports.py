@@ -1,19 +1,22 @@
-"""Resolving a user's `module:attribute` path, in the process that will use it."""
+"""Imports the object that a user names with a `module:attribute` path."""
 
 import importlib
-from typing import Any
 
 from .errors import BadInput
 
 
-def resolve(path: str) -> Any:
-    """A wrong path is bad input. An error inside the user's module keeps its own traceback."""
+def resolve(path: str) -> object:
+    """Import the module and return its attribute, which may be dotted.
+
+    A wrong path raises `BadInput`. An error inside the user's module keeps its own traceback.
+    """
     module, _, attributes = path.partition(":")
     advice = "correct the path in [tool.featbench] or on the command line"
     try:
-        found: Any = importlib.import_module(module)
+        found: object = importlib.import_module(module)
     except ModuleNotFoundError as error:
-        if not f"{module}.".startswith(f"{error.name}."):
+        path_is_wrong = f"{module}.".startswith(f"{error.name}.")
+        if not path_is_wrong:  # the module exists, and something that it imports is missing
             raise
         raise BadInput(
             f"cannot import {path}: there is no module {error.name!r}; {advice}"

@@ -1,6 +1,6 @@
-"""What a table must be before anything is fitted to it."""
+"""Checks that a table is fit to train on, with messages that say how to correct it."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -8,53 +8,70 @@ from ..core import frames
 from ..core.case import MIN_ROWS
 from ..core.errors import BadInput
 from ..core.model import MAX_ROWS
+from ..core.types import Array, Inputs, Pandas
 
 MOST_CLASSES = 1_000
 
 
-def checked_table(label: str, X: Any, y: Any) -> tuple[Any, Any]:
-    """The inputs as the model will get them, and the target as an array."""
-    texts = isinstance(X, list | tuple) and all(isinstance(row, str) for row in X)
-    if texts:
-        X = list(X)
-    elif not (hasattr(X, "shape") and (hasattr(X, "to_numpy") or frames.is_sparse(X))):
-        X = np.asarray(X)
-    if not texts and (len(X.shape) != 2 or not X.shape[1]):
-        one_column = len(X.shape) == 1 and frames.plain(X).dtype.kind == "O"
-        if not one_column:
-            raise BadInput(f"{label}: X has shape {X.shape}, should be (rows, columns), or texts")
-    rows = frames.row_count(X)
-    if frames.is_frame(X) and len(frames.labels(X)) < X.shape[1]:
-        raise BadInput(f"{label}: two columns have the same name; rename one")
-    if frames.is_pandas(X) and frames.is_pandas(y) and _is_reordering(X.index, y.index):
+def checked_table(label: str, X: object, y: object) -> tuple[Inputs, Array]:
+    """Return the inputs as the model will get them, and the target as a flat array.
+
+    Raises `BadInput`, with a message that starts with `label`, if either cannot be used.
+    """
+    inputs = _checked_inputs(label, X)
+    if frames.is_pandas(X) and frames.is_pandas(y) and _has_reordered_index(X, y):
         raise BadInput(f"{label}: X and y have the same index in different orders; use y[X.index]")
+    rows = frames.row_count(inputs)
     target = np.asarray(y)
     if target.shape not in ((rows,), (rows, 1)):
         raise BadInput(f"{label}: y has shape {target.shape}, should be ({rows},)")
     if not MIN_ROWS <= rows <= MAX_ROWS:
         raise BadInput(f"{label}: has {rows:,} rows, should have from {MIN_ROWS} to {MAX_ROWS:,}")
-    target = target.ravel() if target.dtype.kind in "biu" else frames.plain(target.ravel())
+    return inputs, _checked_target(label, target.ravel())
+
+
+def classes_of(y: Array) -> Array | None:
+    """Return the target's distinct values, or None if it has fractions or too many values."""
+    if y.dtype.kind == "f" and (y != np.round(y)).any():
+        return None
+    levels, _ = frames.coded(y)
+    return np.array(levels, y.dtype) if len(levels) <= MOST_CLASSES else None
+
+
+def _checked_inputs(label: str, X: object) -> Inputs:
+    """Accept a table of rows and columns, or one text for each row."""
+    if isinstance(X, list | tuple) and all(isinstance(row, str) for row in X):
+        return list(X)
+    keeps_its_type = hasattr(X, "shape") and (hasattr(X, "to_numpy") or frames.is_sparse(X))
+    # A frame, a series or a sparse matrix has all that is asked of an array here.
+    table = cast(Array, X) if keeps_its_type else np.asarray(X)
+    has_columns = len(table.shape) == 2 and table.shape[1] > 0
+    is_text_column = len(table.shape) == 1 and frames.plain(table).dtype.kind == "O"
+    if not (has_columns or is_text_column):
+        raise BadInput(f"{label}: X has shape {table.shape}, should be (rows, columns), or texts")
+    if frames.is_frame(X) and len(frames.labels(X)) < X.shape[1]:
+        raise BadInput(f"{label}: two columns have the same name; rename one")
+    return table
+
+
+def _checked_target(label: str, target: Array) -> Array:
+    """Accept numbers or classes that are all present, and are not all the same."""
+    if target.dtype.kind not in "biu":  # truth values and integers keep their type, as classes
+        target = frames.plain(target)
     if target.dtype.kind == "M":
         raise BadInput(f"{label}: the target is a date, should be a number or a class")
-    gaps = ~np.isfinite(target) if target.dtype.kind == "f" else frames.is_missing(target)
-    if missing := np.count_nonzero(gaps):
+    unusable = ~np.isfinite(target) if target.dtype.kind == "f" else frames.is_missing(target)
+    if count := np.count_nonzero(unusable):
         raise BadInput(
-            f"{label}: the target is missing or infinite in {missing:,} rows; leave those out"
+            f"{label}: the target is missing or infinite in {count:,} rows; leave those out"
         )
     if (target == target[0]).all():
         raise BadInput(f"{label}: the target is constant, so there is nothing to predict")
-    return X, target
+    return target
 
 
-def classes_of(y: Any) -> Any:
-    """The target's distinct values, or None if it cannot be read as classes."""
-    if y.dtype.kind == "f" and (y != np.round(y)).any():
-        return None
-    classes = np.array(frames.coded(y)[0], y.dtype)
-    return classes if len(classes) <= MOST_CLASSES else None
-
-
-def _is_reordering(first: Any, second: Any) -> bool:
-    if len(first) != len(second) or first.equals(second):
+def _has_reordered_index(X: Pandas, y: Pandas) -> bool:
+    """Tell whether X and y label the same rows in different orders, which would mispair them."""
+    if len(X.index) != len(y.index) or X.index.equals(y.index):
         return False
-    return bool(first.sort_values().equals(second.sort_values()))
+    return bool(X.index.sort_values().equals(y.index.sort_values()))

@@ -1,35 +1,46 @@
 """The two Keras models: the paper's network, and a small one left at the library's defaults."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from ..core.types import Floats
+
+MOST_ROWS_PER_CALL = 5_000
+KERAS_BATCH_SIZE = 32  # its default
+
 
 class _Network:
+    """A fully connected regressor with ReLU layers. A subclass gives their widths and `fit`."""
+
     widths: Sequence[int]
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
 
-    def _build(self, columns: int, optimizer: Any, **compiling: Any) -> Any:
-        dense = partial(keras.layers.Dense, dtype="float32")  # whatever policy a user's module set
+    def _build(self, columns: int, optimizer: object, steps_per_execution: int) -> keras.Model:
+        # The type is stated because a user's module may have set a mixed-precision policy.
+        dense = partial(keras.layers.Dense, dtype="float32")
         hidden = [dense(width, "relu") for width in self.widths]
         self.network_ = keras.Sequential([keras.Input((columns,)), *hidden, dense(1)])
-        self.network_.compile(optimizer, "mse", jit_compile=False, **compiling)
+        self.network_.compile(
+            optimizer, "mse", jit_compile=False, steps_per_execution=steps_per_execution
+        )
         return self.network_
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Floats) -> Floats:
         # Calling the network skips the graph tracing that would cost more than the predictions.
-        chunks = np.array_split(np.asarray(X, np.float32), len(X) // 5_000 + 1)
-        return np.concatenate([keras.ops.convert_to_numpy(self.network_(X)) for X in chunks])
+        chunks = np.array_split(np.asarray(X, np.float32), len(X) // MOST_ROWS_PER_CALL + 1)
+        outputs = [keras.ops.convert_to_numpy(self.network_(chunk)) for chunk in chunks]
+        return np.concatenate(outputs)
 
 
 class PaperNetwork(_Network):
-    """Adam with warm-up and cosine decay, for a fixed number of steps on raw inputs."""
+    """The paper's network, trained on raw inputs by Adam with warm-up and cosine decay."""
 
     widths = (400, 200, 100, 50, 25)
     batch = 128
@@ -37,7 +48,7 @@ class PaperNetwork(_Network):
     peak_rate = 0.005
     min_steps = 900  # so that a learning curve measures lack of rows, not lack of training
 
-    def fit(self, X: Any, y: Any) -> None:
+    def fit(self, X: Floats, y: Floats) -> None:
         steps = max(self.min_steps, self.epochs * (len(X) // self.batch))
         warm_up = steps // 15
         rate = keras.optimizers.schedules.CosineDecay(
@@ -47,25 +58,30 @@ class PaperNetwork(_Network):
         network = self._build(X.shape[1], adam, steps_per_execution=self.epochs)
         network.fit(self._batches(X, y, steps), shuffle=False, verbose=0)
 
-    def _batches(self, X: Any, y: Any, steps: int) -> Any:
-        """Every epoch's shuffled batches as one pass, which spares Keras's set-up per epoch."""
-        rng, needed = np.random.default_rng(self.seed), steps * self.batch
-        order = np.concatenate([rng.permutation(len(X)) for _ in range(needed // len(X) + 1)])
+    def _batches(self, X: Floats, y: Floats, steps: int) -> tf.data.Dataset:
+        """Chain all epochs' shuffled batches into one pass, to spare Keras's set-up per epoch."""
+        rng = np.random.default_rng(self.seed)
+        rows_needed = steps * self.batch
+        shuffles = [rng.permutation(len(X)) for _ in range(rows_needed // len(X) + 1)]
+        rows_by_step = np.concatenate(shuffles)[:rows_needed].reshape(steps, self.batch)
         inputs, targets = tf.constant(X, tf.float32), tf.constant(y[:, None], tf.float32)
-        rows = tf.data.Dataset.from_tensor_slices(order[:needed].reshape(steps, self.batch))
+        batches = tf.data.Dataset.from_tensor_slices(rows_by_step).map(
+            lambda rows: (tf.gather(inputs, rows), tf.gather(targets, rows))
+        )
         options = tf.data.Options()
         options.autotune.enabled = False
         options.experimental_optimization.inject_prefetch = False
-        return rows.map(lambda i: (tf.gather(inputs, i), tf.gather(targets, i))).with_options(
-            options
-        )
+        return batches.with_options(options)
 
 
 class DefaultNetwork(_Network):
+    """A small network that keeps Keras's defaults, so that the gate sees when they change."""
+
     widths = (64, 32)
     epochs = 10
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> None:
-        # One call an epoch gives the same weights as one a batch, without the calls' cost.
-        network = self._build(X.shape[1], "adam", steps_per_execution=-(-len(X) // 32))
+    def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> None:
+        # Running a whole epoch in one call gives the same weights, without a call for each batch.
+        batches = math.ceil(len(X) / KERAS_BATCH_SIZE)
+        network = self._build(X.shape[1], "adam", steps_per_execution=batches)
         network.fit(X, y, sample_weight=sample_weight, epochs=self.epochs, verbose=0)

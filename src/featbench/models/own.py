@@ -2,70 +2,98 @@
 
 import copy
 import inspect
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TypedDict, TypeGuard, Unpack, cast
 
 from ..core.errors import BadInput
 from ..core.imports import resolve
 from ..core.measure import set_random_states
 from ..core.model import Model
 from ..core.task import offers
+from ..core.types import Estimator, Scorer
 
 
-def from_path(name: str, path: str, **more: Any) -> Model:
-    return Model(name, lambda seed: build(name, resolve(path), seed, True), path=path, **more)
+class ModelOptions(TypedDict, total=False):
+    """The fields of `Model` that a user may set."""
+
+    metric: Scorer | None
+    tables: tuple[str, ...]
 
 
-def from_objects(estimators: Any, **more: Any) -> list[Model]:
-    """Models for one estimator, a list of them (named by class) or a mapping from names."""
-    if not isinstance(estimators, Mapping):
+def from_path(name: str, path: str, **options: Unpack[ModelOptions]) -> Model:
+    """Make a model from a `module:attribute` path, which is imported only when it is built."""
+
+    def import_and_build(seed: int) -> Estimator:
+        return build(name, resolve(path), seed, refuse_fitted=True)
+
+    return Model(name, import_and_build, path=path, **options)
+
+
+def from_objects(estimators: object, **options: Unpack[ModelOptions]) -> list[Model]:
+    """Make models from one estimator, a list of them (named by class) or a mapping from names."""
+    if isinstance(estimators, Mapping):
+        by_name = estimators
+    else:
         listed = list(estimators) if isinstance(estimators, list | tuple) else [estimators]
-        estimators = dict(zip(_unique(map(name_of, listed)), listed, strict=True))
-    if not estimators:
+        by_name = dict(zip(_number_duplicates(map(name_of, listed)), listed, strict=True))
+    if not by_name:
         raise BadInput("no estimators were given")
-    for name, given in estimators.items():
+    for name, given in by_name.items():
         if not _is_factory(given):
-            _require_model(name, given)
-    return [Model(str(n), partial(build, n, given), **more) for n, given in estimators.items()]
-
-
-def name_of(given: Any) -> str:
-    return getattr(given, "__name__", type(given).__name__)
-
-
-def _unique(names: Iterable[str]) -> list[str]:
-    listed = list(names)
+            _checked_estimator(name, given)
     return [
-        f"{name}_{listed[: place + 1].count(name)}" if listed.count(name) > 1 else name
-        for place, name in enumerate(listed)
+        Model(str(name), partial(build, name, given), **options) for name, given in by_name.items()
     ]
 
 
-def build(name: str, given: Any, seed: int, refuse_fitted: bool = False) -> Any:
-    """An unfitted estimator of its own, with `seed` wherever the user left a random state open."""
-    made = _is_factory(given)
-    estimator = _call_factory(name, given, seed) if made else given
-    _require_model(name, estimator)
-    if (made or refuse_fitted) and is_fitted(estimator):
+def name_of(given: object) -> str:
+    """Name a class or a function after itself, and any other object after its class."""
+    return getattr(given, "__name__", type(given).__name__)
+
+
+def _number_duplicates(names: Iterable[str]) -> list[str]:
+    """Tell equal names apart: Ridge, SVR, Ridge become Ridge_1, SVR, Ridge_2."""
+    listed = list(names)
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in listed:
+        seen[name] += 1
+        unique.append(f"{name}_{seen[name]}" if listed.count(name) > 1 else name)
+    return unique
+
+
+def build(name: str, given: object, seed: int, refuse_fitted: bool = False) -> Estimator:
+    """Make an estimator that is safe to fit, with `seed` for each random state left at None.
+
+    `given` is an estimator, which is copied, or a class or function that makes one. What that makes
+    must be unfitted. With `refuse_fitted`, so must an estimator that is given directly.
+    """
+    from_factory = _is_factory(given)
+    made = _call_factory(name, given, seed) if _is_factory(given) else given
+    estimator = _checked_estimator(name, made)
+    if (from_factory or refuse_fitted) and is_fitted(estimator):
         raise BadInput(
             f"model {name} arrives fitted, and fitting it again would hide what it learnt. To "
             f'score it as it is, write models.{name} = {{ saved = "FILE", tables = [...] }}'
         )
-    if not made and hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
+    # A class makes a new object each time, but a function may hand out one that is shared.
+    is_new = from_factory and (inspect.isclass(given) or hasattr(estimator, "layers"))
+    if not from_factory and hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
         from sklearn.base import clone
 
         estimator = clone(estimator)
-    elif not made or not (inspect.isclass(given) or hasattr(estimator, "layers")):
-        with suppress(Exception):  # a factory may hand out one shared object; not all can be copied
+    elif not is_new:
+        with suppress(Exception):  # not every object can be copied
             estimator = copy.deepcopy(estimator)
     set_random_states(estimator, lambda state: seed if state is None else state)
     return estimator
 
 
-def is_fitted(estimator: Any) -> bool:
-    """Some estimators have nothing to learn, and call themselves fitted even when new."""
+def is_fitted(estimator: object) -> bool:
+    """Tell whether a Keras or scikit-learn model has been trained. Any other counts as unfitted."""
     if hasattr(estimator, "layers"):
         return bool(int(getattr(getattr(estimator, "optimizer", None), "iterations", 0)))
     if not hasattr(estimator, "get_params"):
@@ -73,22 +101,25 @@ def is_fitted(estimator: Any) -> bool:
     from sklearn.base import clone
     from sklearn.utils.validation import check_is_fitted
 
-    def looks_fitted(candidate: Any) -> bool:
+    def looks_fitted(candidate: object) -> bool:
         with suppress(Exception):
             check_is_fitted(candidate)
             return True
         return False
 
+    # Some estimators have nothing to learn, and call themselves fitted even when new.
     with suppress(Exception):
         return looks_fitted(estimator) and not looks_fitted(clone(estimator))
     return False
 
 
-def _is_factory(given: Any) -> bool:
+def _is_factory(given: object) -> TypeGuard[Callable[..., object]]:
+    """Tell a class or function that makes a model from a model, which may be callable too."""
     return inspect.isclass(given) or (callable(given) and not hasattr(given, "fit"))
 
 
-def _call_factory(name: str, factory: Any, seed: int) -> Any:
+def _call_factory(name: str, factory: Callable[..., object], seed: int) -> object:
+    """Call the factory, passing the seed if it has a parameter `seed` or `random_state`."""
     signature = inspect.signature(factory)
     seeds = {key: seed for key in ("seed", "random_state") if key in signature.parameters}
     try:
@@ -100,9 +131,12 @@ def _call_factory(name: str, factory: Any, seed: int) -> Any:
     return factory(**seeds)
 
 
-def _require_model(name: str, estimator: Any) -> None:
-    if not (
-        hasattr(estimator, "fit") and any(offers(estimator, m) for m in ("predict", "transform"))
+def _checked_estimator(name: str, candidate: object) -> Estimator:
+    """Return the object as an estimator, or raise `BadInput` if it lacks the methods of one."""
+    estimator = cast(Estimator, candidate)
+    if hasattr(candidate, "fit") and (
+        offers(estimator, "predict") or offers(estimator, "transform")
     ):
-        kind = type(estimator).__name__
-        raise BadInput(f"model {name}: is a {kind}, should have fit and predict, or transform")
+        return estimator
+    kind = type(candidate).__name__
+    raise BadInput(f"model {name}: is a {kind}, should have fit and predict, or transform")

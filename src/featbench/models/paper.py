@@ -1,45 +1,48 @@
 """The paper's four models, and XGBoost with the GBM's settings. docs/paper.md gives the reasons."""
 
-from typing import Any
-
 from ..core.model import MAX_SVR_ROWS, SKLEARN, TENSORFLOW, XGBOOST, Model
+from ..core.types import Fittable
 
 TRAINING_ROWS = 10_000
 BOOSTING = {"n_estimators": 100, "max_depth": 10, "learning_rate": 0.1}
 FAMILIES = {"svr": "smooth", "neural": "smooth", "forest": "tree", "gbm": "tree", "xgboost": "tree"}
 
 
-def _svr(seed: int) -> Any:
+def _svr(seed: int) -> Fittable:
     from .svr import TunedSVR
 
     return TunedSVR()
 
 
-def _forest(seed: int) -> Any:
+def _forest(seed: int) -> Fittable:
     from sklearn.ensemble import RandomForestRegressor
 
-    return RandomForestRegressor(n_estimators=100, random_state=seed)
+    model: Fittable = RandomForestRegressor(n_estimators=100, random_state=seed)
+    return model
 
 
-def _gbm(seed: int) -> Any:
+def _gbm(seed: int) -> Fittable:
     from sklearn.ensemble import GradientBoostingRegressor
 
-    return GradientBoostingRegressor(**BOOSTING, random_state=seed)
+    model: Fittable = GradientBoostingRegressor(**BOOSTING, random_state=seed)
+    return model
 
 
-def _xgboost(seed: int) -> Any:
+def _xgboost(seed: int) -> Fittable:
     from xgboost import XGBRegressor
 
-    return XGBRegressor(**BOOSTING, random_state=seed, n_jobs=1)
+    model: Fittable = XGBRegressor(**BOOSTING, random_state=seed, n_jobs=1)
+    return model
 
 
-def _neural(seed: int) -> Any:
+def _neural(seed: int) -> Fittable:
     from .networks import PaperNetwork
 
     return PaperNetwork(seed)
 
 
 def _tree_seconds(columns: int) -> float:
+    """Estimate the time of one fit, so that the slowest cases can be started first."""
     return 0.3 + 0.5 * min(columns, 10)
 
 

@@ -1,9 +1,8 @@
-"""The gate's models. They keep library defaults, because changed defaults are what it looks for."""
+"""The gate's built-in models. They keep their libraries' defaults, to show when those change."""
 
 import math
 import pkgutil
 from collections.abc import Callable
-from typing import Any
 
 from ..core.measure import set_random_states
 from ..core.model import (
@@ -17,47 +16,54 @@ from ..core.model import (
     Model,
     with_pandas,
 )
+from ..core.types import Estimator, Fittable, Pandas
 
-Make = Callable[[], Any]
-
-
-def _new(path: str, *arguments: Any, **settings: Any) -> Any:
-    return pkgutil.resolve_name(path)(*arguments, **settings)
+# Makes a new estimator. Its library is imported only then, as it may not be installed.
+Factory = Callable[[], Estimator]
 
 
-def _sklearn(path: str, **settings: Any) -> Make:
-    return lambda: _new(f"sklearn.{path}", **settings)
+def _instantiate(path: str, *arguments: object, **settings: object) -> Estimator:
+    """Import the class or function at a `module:attribute` path, and call it."""
+    estimator: Estimator = pkgutil.resolve_name(path)(*arguments, **settings)
+    return estimator
 
 
-def _xgboost(kind: str = "Regressor", **settings: Any) -> Make:
-    return lambda: _new(f"xgboost:XGB{kind}", n_jobs=1, **settings)
+def _sklearn(path: str, **settings: object) -> Factory:
+    return lambda: _instantiate(f"sklearn.{path}", **settings)
 
 
-def _lightgbm(kind: str) -> Make:
-    return lambda: _new(f"lightgbm:LGBM{kind}", n_jobs=1, verbose=-1)
+def _xgboost(kind: str = "Regressor", **settings: object) -> Factory:
+    return lambda: _instantiate(f"xgboost:XGB{kind}", n_jobs=1, **settings)
 
 
-def _pipeline(*steps: Make) -> Make:
-    return lambda: _new("sklearn.pipeline:make_pipeline", *(step() for step in steps))
+def _lightgbm(kind: str) -> Factory:
+    return lambda: _instantiate(f"lightgbm:LGBM{kind}", n_jobs=1, verbose=-1)
 
 
-def _search(model: Make, **grid: Any) -> Make:
-    return lambda: _new(
+def _pipeline(*steps: Factory) -> Factory:
+    return lambda: _instantiate("sklearn.pipeline:make_pipeline", *(step() for step in steps))
+
+
+def _grid_search(model: Factory, **grid: object) -> Factory:
+    return lambda: _instantiate(
         "sklearn.model_selection:GridSearchCV", model(), grid, cv=2, error_score="raise"
     )
 
 
-def _columns() -> Any:
-    encoder = _new("sklearn.preprocessing:OneHotEncoder", handle_unknown="ignore")
-    imputer = _new("sklearn.impute:SimpleImputer")
-    return _new("sklearn.compose:make_column_transformer", (encoder, ["shop"]), (imputer, ["size"]))
+def _encode_and_impute() -> Estimator:
+    """Make the preprocessing for the two columns of the "categories" sample."""
+    encoder = _instantiate("sklearn.preprocessing:OneHotEncoder", handle_unknown="ignore")
+    imputer = _instantiate("sklearn.impute:SimpleImputer")
+    return _instantiate(
+        "sklearn.compose:make_column_transformer", (encoder, ["shop"]), (imputer, ["size"])
+    )
 
 
-def _as_categories(X: Any) -> Any:
+def _as_categories(X: Pandas) -> object:
     return X.astype({"shop": "category"})
 
 
-def _keras(seed: int) -> Any:
+def _keras(seed: int) -> Fittable:
     from .networks import DefaultNetwork
 
     return DefaultNetwork(seed)
@@ -66,7 +72,7 @@ def _keras(seed: int) -> Any:
 def _preset(
     name: str,
     framework: Framework,
-    make: Make,
+    make: Factory,
     seconds: float = 0.02,
     *,
     samples: bool = False,
@@ -74,16 +80,23 @@ def _preset(
     max_rows: int = MAX_ROWS,
     tables: tuple[str, ...] = (),
 ) -> Model:
-    def build(seed: int) -> Any:
+    """Describe a model whose every random state is set to the case's seed.
+
+    `seconds` is the rough time of a fit for each column, and `samples` says whether the seed
+    changes the model. A preset with `tables` runs on those made-up tables and not on formulas.
+    """
+
+    def build(seed: int) -> Estimator:
         estimator = make()
         set_random_states(estimator, lambda state: seed)
         return estimator
 
+    needs_pandas = "multiclass" in tables or "categories" in tables
     return Model(
         name,
         build,
-        with_pandas(framework) if {"multiclass", "categories"} & set(tables) else framework,
-        samples,
+        with_pandas(framework) if needs_pandas else framework,
+        samples=samples,
         seconds=lambda columns: seconds * columns,
         lowest_target=lowest_target,
         max_rows=max_rows,
@@ -91,13 +104,9 @@ def _preset(
     )
 
 
-def _on(tables: str, name: str, framework: Framework, make: Make, **more: Any) -> Model:
-    return _preset(name, framework, make, tables=tuple(tables.split()), **more)
-
-
 _logistic = _sklearn("linear_model:LogisticRegression")
-_categories = _sklearn("preprocessing:FunctionTransformer", func=_as_categories)
-_categorical = _xgboost("Classifier", enable_categorical=True, tree_method="hist")
+_to_categories = _sklearn("preprocessing:FunctionTransformer", func=_as_categories)
+_categorical_xgboost = _xgboost("Classifier", enable_categorical=True, tree_method="hist")
 
 PRESETS = {
     model.name: model
@@ -119,34 +128,55 @@ PRESETS = {
         _preset("xgboost_bynode", XGBOOST, _xgboost(colsample_bynode=0.5), samples=True),
         _preset("lightgbm", LIGHTGBM, _lightgbm("Regressor"), 0.01),
         Model("keras", _keras, TENSORFLOW, samples=True, seconds=lambda columns: 1.0),
-        _on("binary multiclass", "logistic", SKLEARN, _logistic),
-        _on("multiclass", "neighbours", SKLEARN, _sklearn("neighbors:KNeighborsClassifier")),
-        _on(
-            "binary",
+        _preset("logistic", SKLEARN, _logistic, tables=("binary", "multiclass")),
+        _preset(
+            "neighbours",
+            SKLEARN,
+            _sklearn("neighbors:KNeighborsClassifier"),
+            tables=("multiclass",),
+        ),
+        _preset(
             "extra_trees",
             SKLEARN,
             _sklearn("ensemble:ExtraTreesClassifier"),
             samples=True,
+            tables=("binary",),
         ),
-        _on(
-            "binary",
+        _preset(
             "hist_classifier",
             SKLEARN,
             _sklearn("ensemble:HistGradientBoostingClassifier"),
+            tables=("binary",),
         ),
-        _on("categories", "one_hot", SKLEARN, _pipeline(_columns, _logistic)),
-        _on(
-            "texts",
+        _preset(
+            "one_hot", SKLEARN, _pipeline(_encode_and_impute, _logistic), tables=("categories",)
+        ),
+        _preset(
             "tf_idf",
             SKLEARN,
             _pipeline(_sklearn("feature_extraction.text:TfidfVectorizer"), _logistic),
+            tables=("texts",),
         ),
-        _on("sparse", "lasso", SKLEARN, _sklearn("linear_model:Lasso")),
-        _on("multiclass", "pca", SKLEARN, _sklearn("decomposition:PCA", n_components=6)),
-        _on("binary", "search", SKLEARN, _search(_logistic, C=[0.01, 1])),
-        _on("binary multiclass", "xgboost_classifier", XGBOOST, _xgboost("Classifier")),
-        _on("categories", "xgboost_categories", XGBOOST, _pipeline(_categories, _categorical)),
-        _on("binary", "xgboost_search", XGBOOST, _search(_xgboost("Classifier"), max_depth=[2, 3])),
-        _on("binary", "lightgbm_classifier", LIGHTGBM, _lightgbm("Classifier")),
+        _preset("lasso", SKLEARN, _sklearn("linear_model:Lasso"), tables=("sparse",)),
+        _preset(
+            "pca", SKLEARN, _sklearn("decomposition:PCA", n_components=6), tables=("multiclass",)
+        ),
+        _preset("search", SKLEARN, _grid_search(_logistic, C=[0.01, 1]), tables=("binary",)),
+        _preset(
+            "xgboost_classifier", XGBOOST, _xgboost("Classifier"), tables=("binary", "multiclass")
+        ),
+        _preset(
+            "xgboost_categories",
+            XGBOOST,
+            _pipeline(_to_categories, _categorical_xgboost),
+            tables=("categories",),
+        ),
+        _preset(
+            "xgboost_search",
+            XGBOOST,
+            _grid_search(_xgboost("Classifier"), max_depth=[2, 3]),
+            tables=("binary",),
+        ),
+        _preset("lightgbm_classifier", LIGHTGBM, _lightgbm("Classifier"), tables=("binary",)),
     )
 }

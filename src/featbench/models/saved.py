@@ -1,9 +1,13 @@
-"""Models that arrive fitted. They are loaded and scored, and only the settings name their files."""
+"""Models that arrive fitted, which are loaded and scored but never trained.
+
+Loading a pickle runs code, so only the project's settings can name such a file.
+"""
 
 import json
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -12,103 +16,125 @@ from ..core.errors import BadInput, Unavailable
 from ..core.imports import resolve
 from ..core.model import Model
 from ..core.provenance import file_digest
+from ..core.types import Array, Estimator, Inputs
+from .own import ModelOptions
 
 
-def _pickled(file: Path) -> Any:
+def _load_pickle(file: Path) -> object:
     import joblib
 
     return joblib.load(file)
 
 
-def _xgboost(file: Path) -> Any:
+def _load_xgboost(file: Path) -> object:
     import xgboost
 
     return xgboost.Booster(model_file=str(file))
 
 
-def _lightgbm(file: Path) -> Any:
+def _load_lightgbm(file: Path) -> object:
     import lightgbm
 
     return lightgbm.Booster(model_file=str(file))
 
 
-def _keras(file: Path) -> Any:
+def _load_keras(file: Path) -> object:
     import keras
 
     return keras.models.load_model(file)
 
 
 LOADERS = {
-    **dict.fromkeys((".joblib", ".pkl", ".pickle", ".sav", ".gz"), _pickled),
-    **dict.fromkeys((".json", ".ubj", ".xgb", ".bst"), _xgboost),
-    **dict.fromkeys((".txt", ".lgb"), _lightgbm),
-    **dict.fromkeys((".keras", ".h5"), _keras),
+    **dict.fromkeys((".joblib", ".pkl", ".pickle", ".sav", ".gz"), _load_pickle),
+    **dict.fromkeys((".json", ".ubj", ".xgb", ".bst"), _load_xgboost),
+    **dict.fromkeys((".txt", ".lgb"), _load_lightgbm),
+    **dict.fromkeys((".keras", ".h5"), _load_keras),
 }
 
 
-def from_file(name: str, file: Path, loader: str, **more: Any) -> Model:
+def from_file(name: str, file: Path, loader: str, **options: Unpack[ModelOptions]) -> Model:
+    """Make a model from a saved file, which is loaded only when it is needed.
+
+    `loader` is the import path of a function that takes the file's path. If it is empty, the
+    file's suffix decides how to load it.
+    """
     if not loader and file.suffix.lower() not in LOADERS:
         raise BadInput(
             f"model {name}: {file.name} should end in one of {', '.join(LOADERS)}, or name its "
             'loader with load = "module:function"'
         )
 
-    def build(seed: int) -> Any:
+    def build(seed: int) -> Estimator:
         if not file.exists():
             raise Unavailable(f"model {name}: there is no file {file.name}; check `saved`")
-        return _loaded(file, loader, file_digest(file) if file.is_file() else "")
+        return _load(file, loader, file_digest(file) if file.is_file() else "")
 
-    return Model(name, build, fitted=True, path=loader, file=file, **more)
+    return Model(name, build, fitted=True, path=loader, file=file, **options)
 
 
-def from_object(name: str, estimator: Any, **more: Any) -> Model:
-    return Model(name, lambda seed: _scorable(estimator), fitted=True, **more)
+def from_object(name: str, estimator: object, **options: Unpack[ModelOptions]) -> Model:
+    """Make a model from an estimator that is already fitted."""
+    return Model(name, lambda seed: _scorable(estimator), fitted=True, **options)
 
 
 @lru_cache(maxsize=2)
-def _loaded(file: Path, loader: str, digest: str) -> Any:
-    return _scorable(resolve(loader)(str(file)) if loader else LOADERS[file.suffix.lower()](file))
+def _load(file: Path, loader: str, digest: str) -> Estimator:
+    """Load a model. `digest` is there to make the cache miss once the file changes."""
+    if loader:
+        load = cast(Callable[[str], object], resolve(loader))
+        return _scorable(load(str(file)))
+    return _scorable(LOADERS[file.suffix.lower()](file))
 
 
-def _scorable(model: Any) -> Any:
+def _scorable(model: object) -> Estimator:
+    """Give a native booster scikit-learn's methods, and refuse an object that cannot predict."""
     if type(model).__name__ == "Booster":
-        native = _Booster(model)
-        return (
-            _BoosterOfClasses(model) if native.objective.startswith(("binary", "multi")) else native
-        )
+        wrapped = _Booster(model)
+        is_classifier = wrapped.objective.startswith(("binary", "multi"))
+        model = _BoosterOfClasses(model) if is_classifier else wrapped
     if not (hasattr(model, "predict") or hasattr(model, "transform")):
         raise TypeError(f"the file holds a {type(model).__name__}, which cannot predict")
-    return model
+    return cast(Estimator, model)  # it may lack `fit`, which is never called
 
 
 class _Booster:
-    """XGBoost's and LightGBM's own model objects, which take no frames and name no classes."""
+    """Wraps XGBoost's or LightGBM's native model, so that it predicts from a frame with text."""
 
     def __init__(self, booster: Any) -> None:
-        self._booster, self._of_xgboost = booster, hasattr(booster, "save_config")
-        if self._of_xgboost:
+        self._booster = booster
+        self._is_xgboost = hasattr(booster, "save_config")
+        if self._is_xgboost:
             self.objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
         else:
             self.objective = booster.dump_model(num_iteration=1).get("objective", "")
 
-    def predict(self, X: Any) -> Any:
-        if frames.is_pandas(X):
-            X = X.astype({name: "category" for name in X if X[name].dtype.kind == "O"})
-        if self._of_xgboost:
+    def predict(self, X: Inputs) -> Array:
+        if frames.is_frame(X) and frames.is_pandas(X):
+            texts = [label for label in X.columns if X[label].dtype.kind == "O"]
+            X = X.astype(dict.fromkeys(texts, "category"))
+        if self._is_xgboost:
             import xgboost
 
-            X = xgboost.DMatrix(X, enable_categorical=True)
-            stop = self._booster.attr("best_iteration")  # as its scikit-learn wrapper would
-            return self._booster.predict(X, iteration_range=(0, int(stop or -1) + 1))
-        return self._booster.predict(X)
+            # Stop where early stopping did, as the scikit-learn wrapper would. 0 means all rounds.
+            best_round = self._booster.attr("best_iteration")
+            rounds = int(best_round) + 1 if best_round else 0
+            matrix = xgboost.DMatrix(X, enable_categorical=True)
+            predictions = self._booster.predict(matrix, iteration_range=(0, rounds))
+        else:
+            predictions = self._booster.predict(X)
+        return np.asarray(predictions)
 
 
 class _BoosterOfClasses(_Booster):
-    def predict_proba(self, X: Any) -> Any:
+    """Wraps a native classifier. It does not know its classes' names, so it predicts codes."""
+
+    def predict_proba(self, X: Inputs) -> Array:
         output = super().predict(X)
         if self.objective == "multi:softmax":
             raise BadInput("multi:softmax gives no probabilities; save the model as multi:softprob")
-        return np.column_stack([1 - output, output]) if output.ndim == 1 else output
+        if output.ndim == 1:  # for two classes, only the second one's probability is given
+            return np.column_stack([1 - output, output])
+        return output
 
-    def predict(self, X: Any) -> Any:
-        return self.predict_proba(X).argmax(axis=1)
+    def predict(self, X: Inputs) -> Array:
+        return np.asarray(self.predict_proba(X).argmax(axis=1))
