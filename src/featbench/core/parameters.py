@@ -1,95 +1,130 @@
-"""An estimator's effective parameters. They get committed, so only what is known safe is shown."""
+"""An estimator's parameters as text, so that a report can say which of them changed.
+
+The text goes into baselines, which get committed. So a value is shown only if it is known to be
+safe: a small number, a class's name, or a word from the library's own documentation.
+"""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from numbers import Real
-from typing import Any
 
 from .task import final_step
+from .types import Estimator
 
 HIDDEN = "(hidden)"
-LIBRARIES = ("sklearn", "xgboost", "lightgbm", "keras", "catboost")
-CREDENTIAL = re.compile(
+DOCUMENTED_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "keras", "catboost")
+CREDENTIAL_NAME = re.compile(
     r"secret|passw|token$|credential|(^|_)(key|pin|auth)$|apikey", re.IGNORECASE
 )
-LARGEST_SETTING = 10**7  # a larger whole number may be an account or a key
 VARIES_BY_FIT = re.compile(r"(^|\.)(name|seed|num_trees)$")
+LARGEST_SHOWN_INTEGER = 10**7  # a larger one may be an account number or a key
+MOST_CHARACTERS_SHOWN = 200
+MOST_ITEMS_SHOWN = 20
+MOST_ITEMS_SEARCHED = 1_000
 
 
-def stated(estimator: Any) -> dict[str, Any]:
-    """Call it before fitting, so that a plain object's attributes are its settings."""
+def stated(estimator: object) -> dict[str, object]:
+    """Return the settings that an estimator was made with, hiding nothing.
+
+    Call this before fitting: an object without `get_params` is described by its public attributes,
+    and fitting adds to those.
+    """
     if hasattr(estimator, "get_params"):
         return dict(estimator.get_params())
-    if hasattr(estimator, "layers"):
+    if hasattr(estimator, "layers"):  # a Keras model
         return {"layers": [getattr(layer, "units", layer) for layer in estimator.layers]}
-    return {k: v for k, v in getattr(estimator, "__dict__", {}).items() if not k.startswith("_")}
+    attributes = getattr(estimator, "__dict__", {})
+    return {name: value for name, value in attributes.items() if not name.startswith("_")}
 
 
-def parameters(estimator: Any, seed: int) -> dict[str, str]:
+def parameters(estimator: object, seed: int) -> dict[str, str]:
+    """Describe an unfitted estimator's class and settings in text that is safe to commit.
+
+    A random state that equals `seed` is left out, since featbench changes it from fit to fit.
+    """
     settings = stated(estimator)
     shown = {"class": type(estimator).__name__}
     for key, value in sorted(settings.items()):
-        owner: type = type(settings.get(key.rpartition("__")[0], estimator))
-        text = HIDDEN if CREDENTIAL.search(key) else _show(value, _documented(owner))
-        if not (
-            key.endswith(("random_state", "seed")) and isinstance(value, int) and value == seed
-        ):
-            shown[key] = text
+        if key.endswith(("random_state", "seed")) and isinstance(value, int) and value == seed:
+            continue
+        if CREDENTIAL_NAME.search(key):
+            shown[key] = HIDDEN
+        else:
+            # In a pipeline, "ridge__solver" is a setting of the step "ridge".
+            owner: type = type(settings.get(key.rpartition("__")[0], estimator))
+            shown[key] = _describe(value, _documented_words(owner))
     return shown
 
 
-def fitted_parameters(estimator: Any) -> dict[str, str]:
-    """Settings that only a fitted model reveals, such as the defaults that XGBoost resolved."""
+def fitted_parameters(estimator: Estimator) -> dict[str, str]:
+    """Describe what only a fitted model reveals, such as the defaults that XGBoost resolved."""
     final, _ = final_step(estimator)
     network = getattr(final, "network_", final)
     if hasattr(final, "get_booster"):
         learner = json.loads(final.get_booster().save_config())["learner"]
-        found = {"booster": learner["gradient_booster"], "objective": learner["objective"]}
+        settings = {"booster": learner["gradient_booster"], "objective": learner["objective"]}
     elif hasattr(network, "layers") and hasattr(getattr(network, "optimizer", None), "get_config"):
-        found = {"optimizer": network.optimizer.get_config()}
+        settings = {"optimizer": network.optimizer.get_config()}
     else:
-        found = getattr(final, "featbench_chosen_", {})
-    return {key: _show(value, None) for key, value in _flat(found) if not VARIES_BY_FIT.search(key)}
+        settings = getattr(final, "featbench_chosen_", {})
+    return {
+        key: _describe(value, safe_words=None)
+        for key, value in _flatten(settings)
+        if not VARIES_BY_FIT.search(key)
+    }
 
 
-def texts(value: Any, depth: int = 4) -> Iterator[str]:
-    """All the text in some settings, so that messages can be kept clear of it."""
+def texts(value: object, depth: int = 4) -> Iterator[str]:
+    """Yield every string in some nested settings, so that messages can be cleared of them."""
     if isinstance(value, str):
         yield value
     elif depth and isinstance(value, Mapping | list | tuple):
-        for part in list(value.values() if isinstance(value, Mapping) else value)[:1_000]:
-            yield from texts(part, depth - 1)
+        items = list(value.values() if isinstance(value, Mapping) else value)
+        for item in items[:MOST_ITEMS_SEARCHED]:
+            yield from texts(item, depth - 1)
 
 
 @cache
-def _documented(kind: type) -> frozenset[str]:
-    """The words in a library's own documentation of a class, such as "auto" and "gini"."""
-    known = [base for base in kind.__mro__ if base.__module__.split(".")[0] in LIBRARIES]
-    docs = " ".join(f"{base.__doc__} {base.__init__.__doc__}" for base in known)  # type: ignore[misc]
+def _documented_words(cls: type) -> frozenset[str]:
+    """Return the words in a library's own documentation of a class, such as "auto" and "gini"."""
+    bases = [base for base in cls.__mro__ if base.__module__.split(".")[0] in DOCUMENTED_LIBRARIES]
+    docs = " ".join(f"{base.__doc__} {base.__init__.__doc__}" for base in bases)  # type: ignore[misc]
     return frozenset(re.findall(r"[\w:+-]+", docs))
 
 
-def _flat(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(nested: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Yield the values in nested mappings, with their keys joined by dots."""
     for key, value in nested.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from _flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
 
-def _show(value: Any, safe: frozenset[str] | None) -> str:
-    """Stable text: a default repr would hold a memory address. None trusts all text."""
-    if getattr(value, "ndim", 1) == 0 and not isinstance(value, Real | str):
+def _describe(value: object, safe_words: frozenset[str] | None) -> str:
+    """Write a value as text that is the same in every run, unlike a repr with a memory address.
+
+    A string that is not among `safe_words` is hidden. If that is None, every string is shown.
+    """
+    is_array_scalar = getattr(value, "ndim", 1) == 0 and not isinstance(value, Real | str)
+    if is_array_scalar and hasattr(value, "item"):
         value = value.item()
     if isinstance(value, str):
-        return value[:200] if safe is None or value in safe else HIDDEN
+        is_safe = safe_words is None or value in safe_words
+        return value[:MOST_CHARACTERS_SHOWN] if is_safe else HIDDEN
+    if isinstance(value, int) and abs(value) > LARGEST_SHOWN_INTEGER:
+        return HIDDEN
     if value is None or isinstance(value, Real):
-        return HIDDEN if isinstance(value, int) and abs(value) > LARGEST_SETTING else str(value)
+        return str(value)
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_show(part, safe) for part in value[:20])}]"
+        items = [_describe(item, safe_words) for item in value[:MOST_ITEMS_SHOWN]]
+        return f"[{', '.join(items)}]"
     if isinstance(value, Mapping):
-        pairs = [(_show(key, safe), _show(part, safe)) for key, part in list(value.items())[:20]]
-        return f"[{', '.join(key if key == HIDDEN else f'{key}: {part}' for key, part in pairs)}]"
+        items = []
+        for key, item in list(value.items())[:MOST_ITEMS_SHOWN]:
+            name = _describe(key, safe_words)
+            items.append(HIDDEN if name == HIDDEN else f"{name}: {_describe(item, safe_words)}")
+        return f"[{', '.join(items)}]"
     return str(getattr(value, "__name__", type(value).__name__))

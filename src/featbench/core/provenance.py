@@ -1,4 +1,7 @@
-"""Which packages and which of the user's own files this process has imported."""
+"""What a result came from: the packages' versions, and digests of the user's own files.
+
+A baseline stores both, so that a later check can say what changed along with a score.
+"""
 
 import hashlib
 import os
@@ -6,23 +9,36 @@ import platform
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from .errors import Unavailable
 from .frames import digest
 from .model import FOUNDATIONS, LIBRARIES, Framework
 
-# A line of RECORD that makes a top-level import.
-TOP_LEVEL = re.compile(r"^(\w+)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.(?:so|pyd)),", re.MULTILINE)
-REQUIRED = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
-NO_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
-MOST_OPENED = 200
-STANDARD = os.path.dirname(os.__file__)
+# A line of a distribution's RECORD file that provides a top-level module.
+TOP_LEVEL_MODULE = re.compile(
+    r"^(\w+)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.(?:so|pyd)),", re.MULTILINE
+)
+# A line of its METADATA file that names a requirement, other than an extra's.
+REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
+# The calls by which several distributions share one package on purpose.
+SHARED_NAMESPACE = re.compile("extend_path|declare_namespace")
+# Code, hidden folders and installed packages are not a model's input files.
+NOT_AN_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
+MOST_OPENED_FILES = 200
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
+
+_clashes: dict[str, str] = {}  # by package, the distributions that all provide its module
+_only_read: dict[str, bool] = {}  # by opened file, whether it was never opened for writing
 
 
 class Package(NamedTuple):
+    """An installed distribution."""
+
     distribution: str
     version: str
     folder: Path  # its .dist-info
@@ -33,165 +49,225 @@ class Package(NamedTuple):
 
 
 def canonical(distribution: str) -> str:
+    """Normalise a distribution's name as package indexes do: Foo_bar becomes foo-bar."""
     return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
 def package_name(distribution: str) -> str:
-    """A small CPU build counts as the library itself."""
+    """Name the library that a distribution provides: xgboost-cpu counts as xgboost."""
     return canonical(distribution).removesuffix("-cpu")
 
 
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-
-
-@cache
-def _packages(folder: str) -> list[Package]:
-    """From the folders' names. importlib.metadata would take a second, and trips on empty ones."""
-    found = [(info.stem.partition("-"), info) for info in sorted(Path(folder).glob("*.dist-info"))]
-    return [
-        Package(canonical(name), version, info)
-        for (name, _, version), info in found
-        if (info / "METADATA").is_file()
-    ]
-
-
-@cache
-def _owners(folder: str) -> dict[str, list[Package]]:
-    owners = defaultdict(list)
-    for package in _packages(folder):
-        record = _read(package.folder / "RECORD")
-        names = (
-            TOP_LEVEL.findall(record) if record else _read(package.folder / "top_level.txt").split()
-        )
-        for module in set(names):
-            owners[module].append(package)
-    return owners
-
-
 def installed() -> dict[str, Package]:
-    """By name, the first of each on the import path."""
-    return {package.name: package for folder in sys.path[::-1] for package in _packages(folder)}
+    """Return the installed packages by name. Of two, the first on the import path counts."""
+    folders = reversed(sys.path)
+    return {package.name: package for folder in folders for package in _packages_in(folder)}
 
 
-def imported(framework: Framework | None) -> tuple[dict[str, str], ...]:
-    """Versions and digests of files. Given a framework, only the packages that it rests on."""
-    versions, files = _imported(len(sys.modules))
+def own_version() -> str:
+    """Return featbench's version, or "unknown" if it runs without being installed."""
+    package = installed().get("featbench")
+    return package.version if package else "unknown"
+
+
+def imported(framework: Framework | None) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the versions of the packages that this process has imported, and digests of files.
+
+    A built-in model has a `framework`. Only the packages that it depends on count then, and no
+    files do. For a user's model every package counts, with the user's imported modules and the
+    files that `watch_opened_files` has seen being read.
+    """
+    versions, source_digests = _scan_modules(len(sys.modules))
     if framework:
         used = _with_requirements((*framework.packages, "scikit-learn", "python"))
-        versions, files = {name: versions[name] for name in versions if name in used}, {}
+        versions = {name: version for name, version in versions.items() if name in used}
     for name in versions.keys() & _clashes.keys():
         raise Unavailable(
             f"{_clashes[name]} both provide the same import, so it is unclear which is under test; "
             "uninstall both, then install the one that you want"
         )
-    read = () if framework else [n for n in list(_opened) if _opened[n] and os.path.isfile(n)]
-    return versions, files | {name: file_digest(Path(name)) for name in sorted(read)}
-
-
-_clashes: dict[str, str] = {}
-_opened: dict[str, bool] = {}  # whether each was only read
+    if framework:
+        return versions, {}
+    inputs = [name for name in sorted(_only_read) if _only_read[name] and os.path.isfile(name)]
+    return versions, source_digests | {name: file_digest(Path(name)) for name in inputs}
 
 
 def watch_opened_files() -> None:
-    """From now on, what is read in the working folder, such as a config file, counts as an input.
+    """From now on, count files that are read in the working folder, such as configs, as inputs.
 
-    It cannot be undone, so it is only for a worker.
+    Python cannot remove an audit hook, so call this only in a worker process.
     """
-    here = os.getcwd() + os.sep
+    working_folder = os.getcwd() + os.sep
 
-    def note(event: str, details: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(details[0], str | Path) and len(_opened) < MOST_OPENED:
-            path = os.path.normpath(os.path.join(here, details[0]))
-            name = path.removeprefix(here).replace(os.sep, "/")
-            if path.startswith(here) and not NO_INPUT.search(name):
-                _opened[name] = _opened.get(name, True) and not details[2] & (
-                    os.O_WRONLY | os.O_RDWR
-                )
+    def note_opened_file(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or len(_only_read) >= MOST_OPENED_FILES:
+            return
+        file, _, flags = arguments[:3]
+        if not isinstance(file, str | Path):
+            return
+        path = os.path.normpath(os.path.join(working_folder, file))
+        name = path.removeprefix(working_folder).replace(os.sep, "/")
+        if path.startswith(working_folder) and not NOT_AN_INPUT.search(name):
+            for_writing = flags & (os.O_WRONLY | os.O_RDWR)
+            _only_read[name] = _only_read.get(name, True) and not for_writing
 
-    sys.addaudithook(note)
-
-
-@lru_cache(maxsize=1)
-def _imported(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
-    versions, own = {"python": platform.python_version()}, set()
-    modules = dict(sys.modules)
-    for name, module in modules.items():
-        top, details = name.partition(".")[0], getattr(module, "__dict__", {})
-        if top in sys.stdlib_module_names or top in ("featbench", "__main__") or top[:2] == "__":
-            continue
-        if name != top and getattr(modules.get(top), "__dict__", {}).get("__file__"):
-            continue  # only the parts of a namespace package speak for themselves
-        if not isinstance(file := details.get("__file__"), str):
-            continue
-        depth = name.count(".") + (os.path.basename(file) == "__init__.py")
-        folder = str(Path(file).parents[min(depth, len(Path(file).parents) - 1)])
-        stated = details.get("__version__")
-        owners = _owners(folder).get(name, [])
-        if len(owners) > 1 and not re.search("extend_path|declare_namespace", _read(Path(file))):
-            names = " and ".join(f"{owner.distribution} {owner.version}" for owner in owners)
-            _clashes[owners[0].name] = names
-        if owners:
-            # Where a library states its version, that is believed over its metadata.
-            believed = owners[0].name in LIBRARIES + FOUNDATIONS and isinstance(stated, str)
-            versions[owners[0].name] = str(stated) if believed else owners[0].version
-            if not believed and (owners[0].folder / "direct_url.json").exists():
-                own.add(top)  # installed from a path or a URL, so its version says little
-            continue
-        if isinstance(stated, str) and top[0] != "_":
-            versions["scikit-learn" if name == "sklearn" else name] = stated
-        # Libraries and Python itself also register private modules under top-level names.
-        if not ("-packages" in folder or folder.startswith(STANDARD) or name == "sitecustomize"):
-            own.add(top)
-    paths = {
-        n: getattr(m, "__dict__", {}).get("__file__")
-        for n, m in modules.items()
-        if n.partition(".")[0] in own
-    }
-    files = {
-        source_name(n, p): _source_digest(p)
-        for n, p in paths.items()
-        if isinstance(p, str) and os.path.isfile(p)
-    }
-    return dict(sorted(versions.items())), dict(sorted(files.items()))
-
-
-def source_name(module: str, file: str) -> str:
-    """The file's path from the folder that it was imported from, so that it names no machine."""
-    depth = module.count(".") + (os.path.basename(file) == "__init__.py")
-    return "/".join(Path(file).parts[-depth - 1 :])
-
-
-@cache  # as it was when first imported
-def _source_digest(file: str) -> str:
-    return file_digest(Path(file))
+    sys.addaudithook(note_opened_file)
 
 
 def file_digest(path: Path) -> str:
+    """Hash a file's content. A Python file gives the same digest with Windows line endings."""
     status = path.stat()
-    return _file_digest(path, status.st_mtime_ns, status.st_size)
+    return _cached_file_digest(path, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=64)
-def _file_digest(path: Path, *stamp: int) -> str:
+def _cached_file_digest(path: Path, modified: int, size: int) -> str:
+    """Hash a file. `modified` and `size` are there to make the cache miss once it changes."""
     if path.suffix == ".py":
         return digest(path.read_bytes().replace(b"\r\n", b"\n"))
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
+@lru_cache(maxsize=1)
+def _scan_modules(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the versions of imported packages, and digests of the user's imported modules.
+
+    `module_count` is there to make the cache miss once another module has been imported.
+    """
+    modules = dict(sys.modules)
+    versions = {"python": platform.python_version()}
+    users_packages = set()
+    for name, module in modules.items():
+        file = _attribute(module, "__file__")
+        if not file or not _is_package_root(name, modules):
+            continue
+        top_level = name.partition(".")[0]
+        folder = _import_folder(name, file)
+        stated_version = _attribute(module, "__version__")
+        providers = _providers_in(folder).get(name, [])
+        if not providers:
+            if stated_version is not None and not name.startswith("_"):
+                versions["scikit-learn" if name == "sklearn" else name] = str(stated_version)
+            if not _belongs_to_environment(name, folder):
+                users_packages.add(top_level)
+            continue
+        package = providers[0]
+        if len(providers) > 1 and not SHARED_NAMESPACE.search(_text_of(Path(file))):
+            described = (f"{each.distribution} {each.version}" for each in providers)
+            _clashes[package.name] = " and ".join(described)
+        if package.name in LIBRARIES + FOUNDATIONS and stated_version is not None:
+            # The code that was imported knows its version better than the metadata beside it.
+            versions[package.name] = str(stated_version)
+        else:
+            versions[package.name] = package.version
+            if (package.folder / "direct_url.json").exists():
+                # It was installed from a path or a URL, so its version says little.
+                users_packages.add(top_level)
+    return dict(sorted(versions.items())), _source_digests(modules, users_packages)
+
+
+def _attribute(module: ModuleType | None, name: str) -> str | None:
+    """Return a module's text attribute, without setting off a lazy module's `__getattr__`."""
+    value = getattr(module, "__dict__", {}).get(name)
+    return value if isinstance(value, str) else None
+
+
+def _is_package_root(name: str, modules: Mapping[str, ModuleType]) -> bool:
+    """Tell whether a module stands for a package, other than Python's and featbench's own.
+
+    A top-level module does. A namespace package has no file, so each of its parts does instead.
+    """
+    top_level = name.partition(".")[0]
+    if top_level in sys.stdlib_module_names or top_level == "featbench":
+        return False
+    if top_level.startswith("__"):  # such as __main__
+        return False
+    return name == top_level or not _attribute(modules.get(top_level), "__file__")
+
+
+def _belongs_to_environment(name: str, folder: str) -> bool:
+    """Tell whether a module that no distribution lists is still not the user's.
+
+    Libraries and Python itself also register private modules under top-level names.
+    """
+    return "-packages" in folder or folder.startswith(STANDARD_LIBRARY) or name == "sitecustomize"
+
+
+def _folder_depth(module: str, file: str) -> int:
+    """Count the folders between a module's file and the folder that it was imported from."""
+    depth = module.count(".")
+    return depth + 1 if os.path.basename(file) == "__init__.py" else depth
+
+
+def _import_folder(module: str, file: str) -> str:
+    """Return the folder that a module was imported from, such as site-packages."""
+    parents = Path(file).parents
+    return str(parents[min(_folder_depth(module, file), len(parents) - 1)])
+
+
+def _source_digests(modules: Mapping[str, ModuleType], packages: set[str]) -> dict[str, str]:
+    """Hash these packages' imported files. Their paths are relative, so they name no machine."""
+    digests = {}
+    for name, module in modules.items():
+        if name.partition(".")[0] not in packages:
+            continue
+        file = _attribute(module, "__file__")
+        if file and os.path.isfile(file):
+            relative_parts = Path(file).parts[-_folder_depth(name, file) - 1 :]
+            digests["/".join(relative_parts)] = _first_digest(file)
+    return dict(sorted(digests.items()))
+
+
+@cache
+def _first_digest(file: str) -> str:
+    """Hash a module's file only once, since a later edit does not change the code that runs."""
+    return file_digest(Path(file))
+
+
+@cache
+def _packages_in(folder: str) -> list[Package]:
+    """List a folder's distributions from the names of their .dist-info folders.
+
+    importlib.metadata would take a second, and fails on a .dist-info folder that is empty.
+    """
+    packages = []
+    for info in sorted(Path(folder).glob("*.dist-info")):
+        if (info / "METADATA").is_file():
+            name, _, version = info.stem.partition("-")
+            packages.append(Package(canonical(name), version, info))
+    return packages
+
+
+@cache
+def _providers_in(folder: str) -> dict[str, list[Package]]:
+    """Map each top-level module in a folder to the distributions that installed it."""
+    providers = defaultdict(list)
+    for package in _packages_in(folder):
+        if record := _text_of(package.folder / "RECORD"):
+            modules = TOP_LEVEL_MODULE.findall(record)
+        else:
+            modules = _text_of(package.folder / "top_level.txt").split()
+        for module in set(modules):
+            providers[module].append(package)
+    return providers
+
+
 @cache
 def _with_requirements(names: tuple[str, ...]) -> set[str]:
-    packages, found, queue = installed(), set(), list(names)
-    while queue:
-        if (name := queue.pop()) not in found:
-            found.add(name)
-            if name in packages:
-                queue += map(
-                    package_name, REQUIRED.findall(_read(packages[name].folder / "METADATA"))
-                )
+    """Return these packages and all that they require, directly or not."""
+    packages = installed()
+    found = set()
+    pending = list(names)
+    while pending:
+        name = pending.pop()
+        if name not in found and name in packages:
+            metadata = _text_of(packages[name].folder / "METADATA")
+            pending += map(package_name, REQUIREMENT.findall(metadata))
+        found.add(name)
     return found
 
 
-def own_version() -> str:
-    return installed()["featbench"].version if "featbench" in installed() else "unknown"
+def _text_of(path: Path) -> str:
+    """Read a file, or return "" if there is none."""
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
