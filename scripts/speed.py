@@ -1,4 +1,4 @@
-"""featbench beside the plain procedure, one after the other. Run it on an idle machine."""
+"""Times featbench's grid against plain.py, one after the other. Run it on an idle machine."""
 
 import argparse
 import json
@@ -12,14 +12,19 @@ from featbench.run.runner import default_jobs
 from featbench.store import results
 
 
-def grid(*options: str) -> tuple[float, float]:
-    """Wall seconds, and the models' own seconds. It fails unless every score is in its band."""
+def time_grid(*options: str) -> tuple[float, float]:
+    """Run the grid, and return the wall time and the time spent inside the models, in seconds.
+
+    It raises an error unless every score is in its band.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        path, started = Path(folder, "run.json"), time.perf_counter()
+        path = Path(folder, "run.json")
+        started = time.perf_counter()
         command = [sys.executable, "-m", "featbench", "run", f"--json={path}", *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         wall = time.perf_counter() - started
-        return wall, sum(r.fit_seconds + r.predict_seconds for r in results.read(path).cases)
+        cases = results.read(path).cases
+        return wall, sum(case.fit_seconds + case.predict_seconds for case in cases)
 
 
 def main() -> None:
@@ -38,15 +43,16 @@ def main() -> None:
     print("plain:", ", ".join(f"{model} {seconds:.0f} s" for model, seconds in plain.items()))
 
     features = ",".join({cell["feature"] for cell in cells})
-    wall, _ = grid(f"--featbench-feature={features}", f"--featbench-model={','.join(plain)}")
+    wall, _ = time_grid(f"--featbench-feature={features}", f"--featbench-model={','.join(plain)}")
     print(f"64 cells: {wall:.1f} s, {sum(plain.values()) / wall:.1f}× faster (target 14)")
-    wall, _ = grid("-k", "svr")
+    wall, _ = time_grid("-k", "svr")
     print(f"-k svr, 20 cells against 16: {wall:.1f} s, {plain['svr'] / wall:.1f}× (target 12)")
     jobs = default_jobs()
-    wall, own = grid()
-    print(f"full grid, {jobs} workers: {wall:.1f} s, {wall / (own / jobs):.3f}× the models' (1.1)")
-    two = wall if jobs == 2 else grid("--featbench-jobs=2")[0]
-    one, _ = grid("--featbench-jobs=1")
+    wall, in_models = time_grid()
+    overhead = wall / (in_models / jobs)
+    print(f"full grid, {jobs} workers: {wall:.1f} s, {overhead:.3f}× the models' (1.1)")
+    two = wall if jobs == 2 else time_grid("--featbench-jobs=2")[0]
+    one, _ = time_grid("--featbench-jobs=1")
     print(f"one worker: {one:.1f} s, so two are {one / two:.2f}× as fast (target 1.8)")
 
 

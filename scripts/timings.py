@@ -1,4 +1,7 @@
-"""Time and peak memory of each command and public function, small and large. Needs [all]."""
+"""Prints the time and peak memory of each command and public function, at several sizes.
+
+The output is the rows of a Markdown table. It needs featbench[all].
+"""
 
 import os
 import random
@@ -15,6 +18,7 @@ import psutil
 from featbench.core.result import Result
 from featbench.store import results
 
+# Programs and parts of programs for `python -c`. The sizes go into their braces.
 SAMPLE = """
 import time, numpy as np
 from featbench.generators import FEATURES
@@ -61,6 +65,10 @@ tool.featbench.models.m = { make = "xgboost:XGBRegressor", tables = ["t"] }
 
 
 def measure(label: str, *command: str) -> None:
+    """Run Python with these arguments, and print its time and its largest process's memory.
+
+    If the program prints its own timing, the last line of that is shown as the time.
+    """
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output:
         process = psutil.Popen([sys.executable, *command], stdout=output, stderr=output)
@@ -71,17 +79,19 @@ def measure(label: str, *command: str) -> None:
             time.sleep(0.01 if time.perf_counter() - started < 1 else 0.05)
         output.seek(0)
         printed = output.read()
-    if process.returncode > ("compare" in command):  # random scores may raise a false alarm
+    # Random scores may raise a false alarm, for which `compare` exits with 1.
+    highest_expected_code = 1 if "compare" in command else 0
+    if process.returncode > highest_expected_code:
         sys.exit(printed)
-    note = (
-        printed.splitlines()[-1]
-        if "print(" in command[-1]
-        else f"{time.perf_counter() - started:.2f} s"
-    )
+    if "print(" in command[-1]:
+        note = printed.splitlines()[-1]
+    else:
+        note = f"{time.perf_counter() - started:.2f} s"
     print(f"| {label} | {note} | {peak / 2**20:,.0f} MB |", flush=True)
 
 
 def write_run(path: Path, cases: int, seeds: int) -> str:
+    """Write a results file of random scores, and return its path."""
     rows = [
         Result(
             suite="gate",
@@ -100,11 +110,12 @@ def write_run(path: Path, cases: int, seeds: int) -> str:
     return str(path)
 
 
-def main(folder: Path) -> None:
-    def featbench(label: str, *arguments: str) -> None:
-        measure(label, "-m", "featbench", *arguments)
+def featbench(label: str, *arguments: str) -> None:
+    """Measure one featbench command."""
+    measure(label, "-m", "featbench", *arguments)
 
-    random.seed(0)
+
+def time_small_commands(folder: Path) -> None:
     featbench("--help", "--help")
     featbench("list", "list")
     featbench("run --collect-only", "run", "--collect-only")
@@ -112,11 +123,18 @@ def main(folder: Path) -> None:
     measure("importing its libraries alone", "-c", "import sklearn.svm, sklearn.model_selection")
     measure("a million rows of all 20 features", "-c", SAMPLE)
     featbench("generate, a million rows", "generate", "distance", "--rows=1000000", f"-o{folder}/x")
+
+
+def time_stored_results(folder: Path) -> None:
+    random.seed(0)
     for cases in (500, 5_000):
         first, second = (write_run(folder / name, cases, 8) for name in "ab")
         featbench(f"compare, {cases:,} identical cases", "compare", first, first)
         featbench(f"compare, {cases:,} changed cases", "compare", first, second)
         featbench(f"report, two runs of {cases:,}", "report", first, second, f"--html={folder}/x")
+
+
+def time_fitting(folder: Path) -> None:
     for rows, seeds in ((2_000, 8), (20_000, 8), (2_000, 80)):
         options = "-k", "linear", f"--rows={rows}", f"--seeds={seeds}"
         path = f"{folder}/{rows}-{seeds}"
@@ -125,7 +143,9 @@ def main(folder: Path) -> None:
         measure(f"evaluate, ridge, {rows:,} rows", "-c", EVALUATE.format(rows))
     for rows in (20_000, 200_000):
         measure(f"gain, ridge, {rows:,} rows", "-c", GAIN.format(rows))
-    os.chdir(folder)
+
+
+def time_gate_on_tables() -> None:
     Path("pyproject.toml").write_text(SETTINGS)
     for rows in (100_000, 1_000_000):
         table = TABLE.format(rows, 20)
@@ -139,11 +159,23 @@ def main(folder: Path) -> None:
                 "-c",
                 "import featbench, time" + GATE.format(job),
             )
+
+
+def time_search() -> None:
     for rows, columns in ((2_000, 10), (1_000_000, 50), (10_000, 1_000)):
         table, size = TABLE.format(rows, columns), f"{rows:,} × {columns:,}"
         measure(f"FeatureSearch, XGBoost, {size}", "-c", table + SEARCH)
         subprocess.run([sys.executable, "-c", table + SAVE.format("csv('table.csv')")], check=True)
         featbench(f"suggest, from CSV, {size}", "suggest", "table.csv", "--target=y")
+
+
+def main(folder: Path) -> None:
+    time_small_commands(folder)
+    time_stored_results(folder)
+    time_fitting(folder)
+    os.chdir(folder)  # the rest write their tables and settings to the working folder
+    time_gate_on_tables()
+    time_search()
 
 
 if __name__ == "__main__":
