@@ -11,12 +11,13 @@ import pytest
 from featbench.core.errors import Unavailable
 from featbench.core.provenance import installed
 from featbench.paper.grid import paper_cases
-from featbench.run.cluster import Cluster
-from featbench.run.pool import WorkerSetup
+from featbench.run.cluster import require_clients_stack
 from featbench.run.stack import Stack
 
+# Selects one case for each model that a test adds, and none for the presets.
 ONE_CASE = "-k", "logarithm and clean and not (linear or svr or forest or gbm or xgboost or keras)"
 
+# Models that each break their worker in another way. `Line` comes from conftest.py.
 FAULTY = """
     import ctypes, sys, time
 
@@ -46,14 +47,16 @@ FAULTY = """
 
 
 def eventually(condition, seconds=60):
+    """Poll `condition` until it returns something true, and return that."""
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)
-    return found
+    return value
 
 
 def is_gone(process):
+    """Whether a process has ended, even if its parent has not yet collected it."""
     try:
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -89,7 +92,7 @@ def test_a_model_that_hangs_is_given_up_after_a_few_cases(project):
     assert len(messages) > 30
 
 
-def test_a_models_children_are_weighed_and_cleaned_up(project):
+def test_a_models_children_count_towards_memory_and_are_cleaned_up(project):
     source = """
         import subprocess, sys
         HOG = "import os, time; open(f'child-{os.getpid()}', 'w'); x = b'x' * 2**30; time.sleep(99)"
@@ -149,25 +152,26 @@ def cluster(project):
         project.start("dask", "scheduler", *loopback, "--port=0", "--scheduler-file", file)
     ]
 
-    class Processes:
+    class Cluster:
         @property
         def option(self):
+            """The --scheduler option, once the scheduler has written its address."""
             text = eventually(
                 lambda: file.exists() and file.read_text().endswith("}") and file.read_text()
             )
             return f"--scheduler={json.loads(text)['address']}"
 
-        def add_worker(self, path=""):
+        def add_worker(self):
+            """Start a Dask worker, and return its process once it has joined."""
             address = self.option.partition("=")[2]
-            path = f"{project.path / path}:{project.path}"
             worker = project.start(
-                "dask", "worker", address, *loopback, "--nthreads=1", PYTHONPATH=path
+                "dask", "worker", address, *loopback, "--nthreads=1", PYTHONPATH=str(project.path)
             )
             processes.append(worker)
             assert any("Registered to" in line for line in worker.stdout)
             return psutil.Process(worker.pid)
 
-    yield Processes()
+    yield Cluster()
     for process in processes:
         with process:
             if process.poll() is None:
@@ -222,18 +226,14 @@ def test_a_cluster_gives_local_scores_survives_a_kill_and_tests_the_clients_code
 
 
 def test_a_worker_with_other_versions_or_code_than_the_clients_is_refused(tmp_path, result):
-    cluster = Cluster.__new__(Cluster)
-    cluster._installed, cluster._orders = (
-        installed(),
-        WorkerSetup(Stack(first=(tmp_path,)), 1, 1, b""),
-    )
+    stack = Stack(first=(tmp_path,))
     (tmp_path / "acme.py").write_text("today's")
     for theirs, cause in [
         ({"versions": {"scikit-learn": "0.1"}}, "has scikit-learn 0.1, but this client has"),
         ({"files": {"acme.py": "older"}}, "another acme.py"),
     ]:
         with pytest.raises(Unavailable, match=cause):
-            cluster._require_clients_stack(paper_cases()[0], result(**theirs))
+            require_clients_stack(paper_cases()[0], result(**theirs), installed(), stack)
 
 
 def test_an_unreachable_scheduler_is_an_error(project):

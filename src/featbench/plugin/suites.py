@@ -34,7 +34,7 @@ class Fits:
         self.error = error if self.debugging else None
 
     def result(self, case: Case) -> Result:
-        self.runner.progress.quiet()
+        self.runner.progress.postpone()
         if self._shared and case.suite == "paper":
             path = self._shared / f"featbench-{case.key.id}" / "result.json"
             path.parent.mkdir(exist_ok=True)

@@ -1,1 +1,1 @@
-"""Running cases: in this process, in workers, on Dask or on another stack."""
+"""Running cases: in this process, in supervised worker processes, or on a Dask cluster."""

@@ -1,4 +1,8 @@
-"""What runs inside a worker process. It starts as a script, before the import path is known."""
+"""The main loop of a worker process. `worker.py` is the parent's side of it.
+
+This file is started as a script, before the import path is known, so it imports only the standard
+library.
+"""
 
 import ctypes
 import faulthandler
@@ -8,36 +12,44 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Any
 
-PR_SET_PDEATHSIG = 1
+PR_SET_PDEATHSIG = 1  # Linux's request for a signal when the parent process dies
+STDIN, STDOUT, STDERR = 0, 1, 2
 
 
 def serve() -> None:
-    """Answer each pickled call with its pickled result, or with the exception that it raised."""
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # what models print goes to the parent's log, not into the answers
+    """Read the import path from the parent, and then answer its calls until it closes the pipe."""
+    # The pipes move to private descriptors, so that a model that reads or prints cannot corrupt
+    # the messages. What it prints goes to standard error, which the parent logs.
+    requests, replies = os.fdopen(os.dup(STDIN), "rb"), os.fdopen(os.dup(STDOUT), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), STDIN)
+    os.dup2(STDERR, STDOUT)
     faulthandler.enable(all_threads=False)
-    if sys.platform == "linux":  # works even while native code holds the GIL
+    if sys.platform == "linux":  # the kernel's signal works even while native code holds the GIL
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.name == "posix":  # however this process ends, the shell then ends what a model started
+    if os.name == "posix":
+        # However this process ends, the pipe closes, and the shell then stops the process group,
+        # with whatever a model started. The variable keeps the pipe open until then.
         watchdog = subprocess.Popen(["/bin/sh", "-c", "read _; kill 0"], stdin=subprocess.PIPE)  # noqa: F841
     sys.path[:] = pickle.load(requests)
     with suppress(EOFError):
         while True:
-            call = pickle.load(requests)
-            try:
-                answer: Any = pickle.loads(call)()
-            except Exception as error:
-                answer = (
-                    error
-                    if type(error).__module__.startswith("featbench")
-                    else Exception(f"{type(error).__name__}: {error}")
-                )
+            reply = _reply_to(pickle.load(requests))
             sys.stdout.flush()
-            pickle.dump(pickle.dumps(answer, 5), answers)
-            answers.flush()
+            # The outer pickle only frames the message, so reading the pipe never imports anything.
+            pickle.dump(pickle.dumps(reply, protocol=5), replies)
+            replies.flush()
+
+
+def _reply_to(pickled_call: bytes) -> object:
+    """Make the call, and return either its result or the exception that it raised."""
+    try:
+        return pickle.loads(pickled_call)()
+    except Exception as error:
+        if type(error).__module__.startswith("featbench"):
+            return error
+        # The parent may be unable to unpickle another library's exception, so send its text.
+        return Exception(f"{type(error).__name__}: {error}")
 
 
 if __name__ == "__main__":

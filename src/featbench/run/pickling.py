@@ -4,7 +4,6 @@ import inspect
 import io
 import sys
 from functools import cache
-from typing import Any
 
 import cloudpickle
 
@@ -12,7 +11,9 @@ from ..core.errors import BadInput
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
+    """A cloudpickle pickler that also sends the code of modules that cannot be imported."""
+
+    def reducer_override(self, value: object) -> object:
         if inspect.isfunction(value) or inspect.isclass(value):
             _send_code_unless_importable(str(value.__module__))
         return super().reducer_override(value)
@@ -20,13 +21,19 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 @cache
 def _send_code_unless_importable(module: str) -> None:
-    """pytest's importlib mode, for one, loads test modules that no other process can import."""
+    """Have a module's functions and classes pickled by value, if a worker could not import them.
+
+    pytest's importlib mode, for one, loads test modules that no other process can import.
+    """
     package = module.partition(".")[0]
-    if module in sys.modules and not any(f.find_spec(package, None) for f in sys.meta_path):
+    if module in sys.modules and not any(
+        finder.find_spec(package, None) for finder in sys.meta_path
+    ):
         cloudpickle.register_pickle_by_value(sys.modules[module])
 
 
 def dumps(value: object) -> bytes:
+    """Pickle a value for a worker, or raise BadInput if that cannot be done."""
     stream = io.BytesIO()
     try:
         _Pickler(stream).dump(value)

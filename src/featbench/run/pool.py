@@ -1,8 +1,11 @@
-"""Workers under shared limits. Whatever a model does to its worker costs only its own case."""
+"""A pool of worker processes, held to limits on time, memory and output.
+
+Whatever a model does to its worker costs only its own case: that case is marked as broken, and the
+next one gets a new worker.
+"""
 
 import gc
 import importlib
-import itertools
 import pickle
 import threading
 import time
@@ -11,10 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
-
-import psutil
+from typing import TypeVar, cast
 
 from ..core import privacy, provenance
 from ..core.case import SHARED, Case
@@ -22,46 +22,168 @@ from ..core.errors import Unavailable
 from ..core.imports import resolve
 from ..core.measure import attempt
 from ..core.result import Result
+from .memory import GB, usable_memory
 from .pickling import dumps
 from .stack import Stack
-from .worker import Fault, Worker
+from .worker import Worker, WorkerFailure, WorkerTimeout
 
-GB = 2**30
-MAX_OUTPUT = 16 * 2**20
-MAX_LEAK = GB / 2
-POLL_SECONDS, POLLS_PER_CENSUS = 0.1, 5
-FIT_SECONDS, TABLE_SECONDS, LOADING_SECONDS = 300, 3_600, 900
-MOST_TIMEOUTS = 3
-MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+MAX_OUTPUT_BYTES = 16 * 2**20  # what one call may print
+MAX_LEAK_BYTES = GB / 2
+MAX_TIMEOUTS = 3  # after this many, a model's other cases are not tried
+MAX_CRASH_FRAMES = 12
+POLL_SECONDS = 0.1
+POLLS_PER_CHILD_SCAN = 5  # listing a worker's children is too slow to do at every poll
+FIT_SECONDS = 300  # the default limit for a fit on drawn or sampled rows
+TABLE_SECONDS = 3_600  # the default limit for a fit on a whole table
+LOADING_SECONDS = 900  # the limit for imports, and for reading a table
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    """What every worker of a run is given."""
+    """The stack, limits and data that every worker of a run is given."""
 
     stack: Stack
-    seconds: float | None  # for one fit
-    memory: float | None  # bytes, for all of a machine's workers together
-    shared: bytes  # pickled, for `SHARED`
+    fit_seconds: float | None  # the limit for one fit
+    memory_bytes: float | None  # the limit for all of a machine's workers together
+    shared: bytes  # a pickled mapping, which each worker adds to `SHARED`
 
 
-def usable_memory() -> float:
-    """Most of what is free now, within a container's limit."""
-    memory = psutil.virtual_memory()
-    amounts = [max(memory.available, memory.total / 2)]  # some systems report little as free
-    for path in MEMORY_LIMITS:
-        with suppress(OSError, ValueError):
-            amounts.append(int(Path(path).read_text()))
-    return 0.8 * min(amounts)
+class WorkerPool:
+    """Gives each thread that calls it a worker process of its own, and supervises that process."""
+
+    def __init__(self, setup: WorkerSetup) -> None:
+        self._setup = setup
+        self._memory_limit = setup.memory_bytes or usable_memory()
+        self._closed = False
+        self._timeouts: Counter[str] = Counter()  # by model
+        self._workers: dict[int, Worker] = {}  # by thread
+        self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)  # by thread
+
+    def measure(self, case: Case) -> Result:
+        """Fit and score a case in this thread's worker. If the worker fails, the case is broken."""
+        thread = threading.get_ident()
+        with self._locks[thread]:
+            if self._timeouts[case.model.name] >= MAX_TIMEOUTS:
+                return case.result("broken", message=f"given up after {MAX_TIMEOUTS} timeouts")
+            worker = self._worker()
+            try:
+                result = self._fit(worker, case)
+            except WorkerFailure as failure:
+                if isinstance(failure, WorkerTimeout):
+                    self._timeouts[case.model.name] += 1
+                self.stop_worker(thread)
+                return case.result("broken", message=str(failure), traceback=_crash_frames(worker))
+            if _has_leaked(worker):  # replace it, so that a later case is not blamed for the leak
+                self.stop_worker(thread)
+            return result
+
+    def call(self, function: Callable[[], T]) -> T:
+        """Call a function that reads a table in this thread's worker, and return its result."""
+        thread = threading.get_ident()
+        with self._locks[thread]:
+            try:
+                return self._supervise(self._worker(), function, LOADING_SECONDS)
+            except WorkerFailure as failure:
+                self.stop_worker(thread)
+                raise Unavailable(f"reading the table failed: {failure}") from None
+
+    def stop_worker(self, thread: int) -> None:
+        """Stop this thread's worker, if it has one. Its next call starts another."""
+        with self._locks[thread]:
+            if worker := self._workers.pop(thread, None):
+                worker.stop()
+
+    def close(self) -> None:
+        """Stop every worker. A busy one is stopped by its own thread, within one poll."""
+        self._closed = True
+        for thread in list(self._locks):
+            self.stop_worker(thread)
+
+    def _worker(self) -> Worker:
+        """Return this thread's worker, starting it if need be."""
+        thread = threading.get_ident()
+        if self._closed:
+            raise Unavailable("the run was stopped")
+        if thread not in self._workers:
+            worker = self._workers[thread] = Worker(self._setup.stack)
+            try:
+                self._supervise(worker, partial(_initialise, self._setup.shared), LOADING_SECONDS)
+            except (WorkerFailure, Unavailable) as error:
+                self.stop_worker(thread)
+                last_line = worker.output.decode(errors="replace").strip().rpartition("\n")[2]
+                raise Unavailable(
+                    f"a worker process could not start: {error}. {last_line}"
+                ) from None
+        return self._workers[thread]
+
+    def _fit(self, worker: Worker, case: Case) -> Result:
+        """Run a case within its time limit, and note how much memory the worker holds after it."""
+        default_seconds = FIT_SECONDS if case.rows else TABLE_SECONDS
+        seconds = (self._setup.fit_seconds or default_seconds) * len(case.model_seeds)
+        needs = (case.model.name, case.feature if case.source.own else None)
+        must_load = needs not in worker.preloaded
+        if must_load:  # a call of its own, so that loading does not count against the fit's time
+            worker.preloaded.add(needs)
+            self._supervise(worker, partial(_preload, case), max(seconds, LOADING_SECONDS))
+        result = self._supervise(worker, partial(attempt, case), seconds)
+        worker.measure_memory(with_children=False)
+        if must_load:
+            worker.baseline_bytes = worker.memory_bytes
+        return result
+
+    def _supervise(self, worker: Worker, call: Callable[[], T], seconds: float) -> T:
+        """Make a call in a worker, and raise WorkerFailure as soon as it breaks a limit."""
+        deadline = time.monotonic() + seconds
+        worker.send(dumps(call))
+        polls = 0
+        while True:
+            finished = worker.wait(POLL_SECONDS)
+            polls += 1
+            if worker.output_bytes > MAX_OUTPUT_BYTES:
+                megabytes = MAX_OUTPUT_BYTES // 2**20
+                raise WorkerFailure(f"flooded its output with more than {megabytes} MB")
+            if self._closed:
+                raise WorkerFailure("the run was stopped")
+            if finished:
+                return cast(T, worker.reply())
+            if time.monotonic() > deadline:
+                raise WorkerTimeout(f"timed out after {seconds:g} s; --timeout sets the limit")
+            worker.measure_memory(with_children=polls % POLLS_PER_CHILD_SCAN == 0)
+            self._enforce_memory_limit(worker)
+
+    def _enforce_memory_limit(self, worker: Worker) -> None:
+        """Fail this worker if the pool is over its limit and this worker is the largest."""
+        sizes = [other.memory_bytes for other in list(self._workers.values())]
+        if sum(sizes) > self._memory_limit and worker.memory_bytes == max(sizes):
+            raise WorkerFailure(
+                f"ran out of memory: it held {worker.memory_bytes / GB:.1f} GB of the "
+                f"{self._memory_limit / GB:.1f} GB for all workers; --memory sets the limit"
+            )
 
 
-def _receive(shared: bytes) -> None:
+def _has_leaked(worker: Worker) -> bool:
+    """Whether a worker has grown far beyond its size after loading, as it does under Keras."""
+    growth = worker.memory_bytes - worker.baseline_bytes
+    return growth > max(MAX_LEAK_BYTES, worker.baseline_bytes / 2)
+
+
+def _crash_frames(worker: Worker) -> str:
+    """Return only the stack frames in a worker's output. The rest may hold rows or secrets."""
+    lines = worker.output.decode(errors="replace").splitlines()
+    frames = [line for line in lines if line.startswith('  File "')]
+    return privacy.without_secrets("\n".join(frames[:MAX_CRASH_FRAMES]))
+
+
+def _initialise(shared: bytes) -> None:
+    """Inside a new worker, start tracking the files that it opens, and load the shared data."""
     provenance.watch_opened_files()
     SHARED.update(pickle.loads(shared))
 
 
-def _prepare(case: Case) -> None:
-    """Import and load what the case needs. Running it will report whatever fails here."""
+def _preload(case: Case) -> None:
+    """Inside a worker, import and load what a case needs. Running it reports what fails here."""
     with suppress(BaseException):
         case.source.private()
         if case.model.framework:
@@ -69,98 +191,3 @@ def _prepare(case: Case) -> None:
         if case.model.path:
             resolve(case.model.path)
     gc.freeze()  # otherwise every full collection walks all of a framework's objects again
-
-
-class WorkerPool:
-    """A worker for each thread that calls it."""
-
-    def __init__(self, orders: WorkerSetup) -> None:
-        self.orders, self.memory = orders, orders.memory or usable_memory()
-        self.workers: dict[int, Worker] = {}
-        self.dismissed = False
-        self._timeouts: Counter[str] = Counter()
-        self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
-
-    def do(self, work: Case | Callable[[], Any]) -> Any:
-        with self._locks[threading.get_ident()]:
-            if isinstance(work, Case):
-                return self._measure(work)
-            try:
-                return self._call(self._worker(), work, LOADING_SECONDS)
-            except Fault as fault:
-                self.release(threading.get_ident())
-                raise Unavailable(f"reading the table failed: {fault}") from None
-
-    def _worker(self) -> Worker:
-        thread = threading.get_ident()
-        if self.dismissed:
-            raise Unavailable("the run was stopped")
-        if thread not in self.workers:
-            worker = self.workers[thread] = Worker(self.orders.stack)
-            try:
-                self._call(worker, partial(_receive, self.orders.shared), LOADING_SECONDS)
-            except (Fault, Unavailable) as fault:
-                self.release(thread)
-                last = worker.output.decode(errors="replace").strip().rpartition("\n")[2]
-                raise Unavailable(f"a worker process could not start: {fault}. {last}") from None
-        return self.workers[thread]
-
-    def _measure(self, case: Case) -> Result:
-        if self._timeouts[case.model.name] >= MOST_TIMEOUTS:
-            return case.result("broken", message=f"given up after {MOST_TIMEOUTS} timeouts")
-        worker, needs = self._worker(), (case.model.name, case.source.own and case.feature)
-        first_of_its_kind = needs not in worker.prepared
-        default = FIT_SECONDS if case.rows else TABLE_SECONDS
-        seconds = (self.orders.seconds or default) * len(case.model_seeds)
-        try:
-            if first_of_its_kind:  # imports and loading do not count against the fit's time
-                worker.prepared.add(needs)
-                self._call(worker, partial(_prepare, case), max(seconds, LOADING_SECONDS))
-            result: Result = self._call(worker, partial(attempt, case), seconds)
-        except Fault as fault:
-            self._timeouts[case.model.name] += str(fault).startswith("timed out")
-            self.release(threading.get_ident())
-            # Only the crash's own frames: what the model printed may hold rows or secrets.
-            lines = worker.output.decode(errors="replace").splitlines()
-            frames = [line for line in lines if line.startswith('  File "')][:12]
-            trace = privacy.without_secrets("\n".join(frames))
-            return case.result("broken", message=str(fault), traceback=trace)
-        worker.weigh(with_children=False)
-        if first_of_its_kind:
-            worker.settled_size = worker.size
-        if worker.size > worker.settled_size + max(MAX_LEAK, worker.settled_size / 2):
-            # So that a leak, such as Keras's, is not blamed on a later case.
-            self.release(threading.get_ident())
-        return result
-
-    def _call(self, worker: Worker, call: Callable[[], Any], seconds: float) -> Any:
-        deadline = time.monotonic() + seconds
-        worker.ask(dumps(call))
-        for poll in itertools.count(1):
-            answered = worker.wait(POLL_SECONDS)
-            if worker.output_size > MAX_OUTPUT:
-                raise Fault(f"flooded its output with more than {MAX_OUTPUT // 2**20} MB")
-            if self.dismissed:
-                raise Fault("the run was stopped")
-            if answered:
-                return worker.answer()
-            if time.monotonic() > deadline:
-                raise Fault(f"timed out after {seconds:g} s; --timeout sets the limit")
-            worker.weigh(with_children=poll % POLLS_PER_CENSUS == 0)
-            sizes = [other.size for other in list(self.workers.values())]
-            if sum(sizes) > self.memory and worker.size == max(sizes):
-                raise Fault(
-                    f"ran out of memory: it held {worker.size / GB:.1f} GB of the "
-                    f"{self.memory / GB:.1f} GB for all workers; --memory sets the limit"
-                )
-
-    def release(self, thread: int) -> None:
-        with self._locks[thread]:
-            if worker := self.workers.pop(thread, None):
-                worker.stop()
-
-    def dismiss(self) -> None:
-        """A busy worker is stopped by its own thread, within one poll."""
-        self.dismissed = True
-        for thread in list(self._locks):
-            self.release(thread)

@@ -1,37 +1,38 @@
-"""From cases to results, wherever the fits happen."""
+"""Turning cases into results, wherever the fits happen."""
 
 import queue
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self, TypeVar
+from typing import Self, TypeVar
 
-from ..core.case import SHARED, Case
+from ..core.case import Case
 from ..core.errors import BadInput, require_between
-from ..core.measure import attempt
 from ..core.result import Result
 from . import pickling
-from .pool import GB, WorkerPool, WorkerSetup, usable_memory
+from .executors import ErrorHandler, Executor, InlineExecutor, ProcessExecutor
+from .memory import GB, usable_memory
+from .pool import WorkerSetup
 from .progress import Progress
 from .stack import Stack
 
 MAX_JOBS = 512
-WORKER_BYTES = 1.5 * GB  # a TensorFlow worker, with room to spare
+WORKER_BYTES = 1.5 * GB  # what a TensorFlow worker needs, with room to spare
+PROGRESS_SECONDS = 0.5  # the longest wait between two updates of the progress
 
 T = TypeVar("T")
-Work = Case | Callable[[], Any]
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Where and under what limits to fit. docs/workers.md explains each."""
+    """The user's choices of where to fit, and under what limits. docs/workers.md explains each."""
 
-    jobs: int | None = None
-    timeout: float | None = None
-    memory: float | None = None  # in GB
-    scheduler: str | None = None
-    require: bool = False
+    jobs: int | None = None  # 0 fits in this process; None and -1 choose by cores and memory
+    timeout: float | None = None  # in seconds, for one fit
+    memory: float | None = None  # in GB, for all of a machine's workers together
+    scheduler: str | None = None  # the address of a Dask scheduler
+    require: bool = False  # fail, instead of skipping, where a framework is not installed
     debug: bool = False  # fit in this process, and open the debugger where a model fails
     progress: Progress = field(default_factory=Progress)
 
@@ -43,68 +44,32 @@ class Workers:
                 raise BadInput(f"--{name} is {value:g}, should be from 0.1 to 1,000,000")
 
 
-class Executor(Protocol):
-    slots: int  # how much work to have under way
-
-    def submit(self, work: Work) -> Future[Any]: ...
-    def close(self) -> None: ...
-
-
 def default_jobs(memory: float | None = None) -> int:
-    """One worker per core that this process may use, as far as memory allows."""
+    """Return one worker for each core that we may use, or as many as fit in `memory` bytes."""
     from joblib import cpu_count
 
-    return max(1, min(int(cpu_count()), int((memory or usable_memory()) // WORKER_BYTES)))
-
-
-class _Local:
-    def __init__(self, jobs: int, orders: WorkerSetup) -> None:
-        self.slots = jobs + 1
-        self._crew, self._threads = WorkerPool(orders), ThreadPoolExecutor(jobs, "featbench")
-
-    def submit(self, work: Work) -> Future[Any]:
-        return self._threads.submit(self._crew.do, work)
-
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        self._crew.dismiss()
-        self._threads.shutdown()
-
-
-class _Inline:
-    """Fits in the calling process, for debuggers and for pytest-xdist's own workers."""
-
-    slots = 1
-
-    def __init__(self, stack: Stack, shared: Mapping[str, Any], on_error: Any) -> None:
-        self._stack, self._shared, self._on_error = stack, shared, on_error
-        SHARED.update(shared)
-
-    def submit(self, work: Work) -> Future[Any]:
-        future: Future[Any] = Future()
-        with self._stack.entered():
-            future.set_result(attempt(work, self._on_error) if isinstance(work, Case) else work())
-        return future
-
-    def close(self) -> None:
-        for token in self._shared:
-            del SHARED[token]
+    fit_in_memory = int((memory or usable_memory()) // WORKER_BYTES)
+    return max(1, min(int(cpu_count()), fit_in_memory))
 
 
 class Runner:
-    """Workers start when first needed, and stop when the `with` block ends."""
+    """Runs cases. Its workers start when first needed, and stop when the `with` block ends.
+
+    `shared` holds data that many cases use, by token, so that each worker receives it only once.
+    `on_error` is called with a model's exception, but only for fits in this process.
+    """
 
     def __init__(
         self,
         workers: Workers,
         stack: Stack = Stack(),  # noqa: B008
-        shared: Mapping[str, Any] | None = None,
-        on_error: Callable[[BaseException], None] | None = None,
+        shared: Mapping[str, object] | None = None,
+        on_error: ErrorHandler | None = None,
     ) -> None:
         self.workers, self.progress = workers, workers.progress
         self.results: list[Result] = []  # all that have arrived, without their rows' errors
         self._stack, self._shared = stack, shared or {}
-        self._on_error = on_error or (_debug if workers.debug else None)
+        self._on_error = on_error or (_open_debugger if workers.debug else None)
         self._executor: Executor | None = None
 
     def __enter__(self) -> Self:
@@ -114,6 +79,7 @@ class Runner:
         self.close()
 
     def close(self) -> None:
+        """Stop the workers. They start again if the runner is given more work."""
         executor, self._executor = self._executor, None
         self.progress.close()
         if executor:
@@ -121,27 +87,12 @@ class Runner:
 
     @property
     def inline(self) -> bool:
+        """Whether the user asked for fits in this process."""
         return self.workers.jobs == 0 or self.workers.debug
 
-    def _started(self) -> Executor:
-        if self._executor is None:
-            workers, memory = self.workers, self.workers.memory and self.workers.memory * GB
-            if self.inline and not workers.scheduler:
-                self._executor = _Inline(self._stack, self._shared, self._on_error)
-                return self._executor
-            orders = WorkerSetup(self._stack, workers.timeout, memory, pickling.dumps(self._shared))
-            if workers.scheduler:
-                from .cluster import Cluster
-
-                self._executor = Cluster(workers.scheduler, orders)
-            else:
-                jobs = default_jobs(memory) if workers.jobs in (None, -1) else workers.jobs
-                self._executor = _Local(jobs, orders)
-        return self._executor
-
     def call(self, function: Callable[[], T]) -> T:
-        answer: T = self._started().submit(function).result()
-        return answer
+        """Call a function where the cases run, on the same stack, and return its result."""
+        return self._started_executor().call(function)
 
     def run(
         self,
@@ -149,62 +100,98 @@ class Runner:
         then: Callable[[Result], Iterable[Case]] = lambda result: (),
         fits_each: int = 1,
     ) -> Iterator[Result]:
-        """Results as they arrive. `then` gives the cases that each calls for, which go next.
+        """Run the cases, and yield each result as it arrives.
 
-        `fits_each` is how many fits each of `cases` is expected to lead to, for the progress.
+        `then` is called with each result, and returns follow-up cases, which go to the front of
+        the queue. `fits_each` is how many fits each of `cases` is expected to lead to, itself
+        included. It serves only to estimate the progress.
         """
         waiting = deque((case, fits_each) for case in cases)
         running: dict[Future[Result], tuple[Case, int]] = {}
         finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
-        done, total = 0, fits_each * len(waiting)
-        spent, needed = 0.0, sum(case.cost * expected for case, expected in waiting)
+        fits_done, fits_total = 0, fits_each * len(waiting)
+        cost_done, cost_total = 0.0, sum(case.cost * fits_each for case, _ in waiting)
         while waiting or running:
-            executor = self._started()
+            executor = self._started_executor()
             while waiting and len(running) < executor.slots:
-                future = executor.submit(waiting[0][0])
-                running[future] = waiting.popleft()
+                case, expected_fits = waiting.popleft()
+                future = executor.submit(case)
+                running[future] = case, expected_fits
                 future.add_done_callback(finished.put)
-            self.progress.update(spent, needed, f"{done:,} of {total:,} fits")
+            self.progress.update(cost_done, cost_total, f"{fits_done:,} of {fits_total:,} fits")
             try:
-                future = finished.get(timeout=0.5)
+                future = finished.get(timeout=PROGRESS_SECONDS)
             except queue.Empty:
                 continue
-            result, (case, expected) = future.result(), running.pop(future)
+            result = future.result()
+            case, expected_fits = running.pop(future)
             if result.status == "skipped" and self.workers.require:
                 raise BadInput(f"{result.message} (--require)")
             self.results.append(result.but(errors=None, tested=None))
-            following = list(then(result))
-            waiting.extendleft((more, 1) for more in reversed(following))
-            done, total = done + 1, total + len(following) + 1 - expected
-            spent += case.cost
-            needed += sum(more.cost for more in following) - case.cost * (expected - 1)
+            follow_ups = list(then(result))
+            waiting.extendleft((follow_up, 1) for follow_up in reversed(follow_ups))
+
+            fits_done += 1
+            cost_done += case.cost
+            # In the totals, the real follow-ups take the place of those that were expected.
+            expected_follow_ups = expected_fits - 1
+            follow_up_cost = sum(follow_up.cost for follow_up in follow_ups)
+            fits_total += len(follow_ups) - expected_follow_ups
+            cost_total += follow_up_cost - case.cost * expected_follow_ups
             yield result
+
+    def _started_executor(self) -> Executor:
+        if self._executor is None:
+            self._executor = self._new_executor()
+        return self._executor
+
+    def _new_executor(self) -> Executor:
+        workers = self.workers
+        if self.inline and not workers.scheduler:
+            return InlineExecutor(self._stack, self._shared, self._on_error)
+        memory = None if workers.memory is None else workers.memory * GB
+        setup = WorkerSetup(self._stack, workers.timeout, memory, pickling.dumps(self._shared))
+        if workers.scheduler:
+            from .cluster import DaskExecutor
+
+            return DaskExecutor(workers.scheduler, setup)
+        if workers.jobs is None or workers.jobs == -1:
+            return ProcessExecutor(default_jobs(memory), setup)
+        return ProcessExecutor(workers.jobs, setup)
 
 
 def on_seeds(cases: Iterable[Case], seeds: list[int], runner: Runner) -> Iterator[Result]:
-    """Each case on its first seed, and on the others only if that gives a score."""
+    """Run each case on the first seed, and on the other seeds only if that one gives a score."""
     by_key = {case.key: case for case in cases}
 
-    def others(result: Result) -> list[Case]:
+    def on_other_seeds(result: Result) -> list[Case]:
         if result.status == "refused":
             raise BadInput(result.message)
-        more = result.measured and result.seed == seeds[0]
-        return [replace(by_key[result.key], seed=seed) for seed in seeds[1:] if more]
+        if not result.measured or result.seed != seeds[0]:
+            return []
+        return [replace(by_key[result.key], seed=seed) for seed in seeds[1:]]
 
-    return runner.run(
-        [replace(case, seed=seeds[0]) for case in by_key.values()], others, len(seeds)
-    )
+    on_first_seed = [replace(case, seed=seeds[0]) for case in by_key.values()]
+    return runner.run(on_first_seed, on_other_seeds, len(seeds))
 
 
 def in_order(cases: Iterable[Case]) -> list[Case]:
-    """Longest first, after one case of each of the user's own, to find a fault soon."""
-    longest = sorted(cases, key=lambda case: -case.cost)
-    scouts = {(c.model.name, c.source.own and c.feature): c for c in longest[::-1] if c.own}
-    first = set(scouts.values())
-    return sorted(longest, key=lambda case: case not in first)
+    """Sort cases into the order in which they should run.
+
+    One case for each of the user's own models and data sets goes first, so that a mistake in them
+    shows at once. The rest go slowest first, so that the workers finish at about the same time.
+    """
+    slowest_first = sorted(cases, key=lambda case: -case.cost)
+    representatives: dict[tuple[str, str | None], Case] = {}
+    for case in slowest_first:
+        if case.own:
+            own_data = case.feature if case.source.own else None
+            representatives.setdefault((case.model.name, own_data), case)
+    first = set(representatives.values())
+    return sorted(slowest_first, key=lambda case: case not in first)
 
 
-def _debug(error: BaseException) -> None:
+def _open_debugger(error: BaseException) -> None:
     import pdb
 
     print(f"{type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""A stack: a revision of the user's code with a set of package versions, in its own workers."""
+"""The code, packages and environment that a fit runs with."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-THREAD_COUNTS = (
+THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -16,7 +16,8 @@ THREAD_COUNTS = (
     "TF_NUM_INTEROP_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
-DEFAULTS = {
+# These hold unless the user has set them.
+DEFAULT_VARIABLES = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     "TF_CPP_MIN_LOG_LEVEL": "2",
@@ -25,39 +26,46 @@ DEFAULTS = {
 
 @dataclass(frozen=True)
 class Stack:
+    """A revision of the user's code together with a set of package versions.
+
+    Each stack gets workers of its own, which is how two revisions or releases are compared.
+    """
+
     folder: Path | None = None  # the workers' working folder
-    first: tuple[Path, ...] = ()  # imported from before anything that is installed
+    first: tuple[Path, ...] = ()  # folders that come before anything installed on the import path
     leave_no_trace: bool = False  # whether to keep __pycache__ out of the user's folders
 
     def path(self) -> list[str]:
+        """Return the import path: the stack's own folders, and then this process's."""
         return list(dict.fromkeys([*map(str, self.first), *map(os.path.abspath, sys.path)]))
 
     def environment(self) -> dict[str, str]:
-        """One thread per fit, and no GPU unless the user chose one."""
-        chosen = {name: os.environ.get(name, value) for name, value in DEFAULTS.items()}
-        quiet = {"PYTHONDONTWRITEBYTECODE": "1"} if self.leave_no_trace else {}
-        return chosen | dict.fromkeys(THREAD_COUNTS, "1") | quiet
+        """Return the variables that give a fit one thread, and no GPU unless the user chose one."""
+        variables = {name: os.environ.get(name, value) for name, value in DEFAULT_VARIABLES.items()}
+        variables |= dict.fromkeys(THREAD_VARIABLES, "1")
+        if self.leave_no_trace:
+            variables["PYTHONDONTWRITEBYTECODE"] = "1"
+        return variables
 
     @contextmanager
-    def entered(self) -> Iterator[None]:
-        """For one fit in this process. Whatever else runs here sees no change."""
+    def activated(self) -> Iterator[None]:
+        """Apply the stack to this process for one fit, and then put everything back."""
         from threadpoolctl import threadpool_limits
 
-        outer, path, folder = (
-            {n: os.environ.get(n) for n in self.environment()},
-            sys.path[:],
-            Path.cwd(),
-        )
-        os.environ.update(self.environment())
+        variables = self.environment()
+        old_variables = {name: os.environ.get(name) for name in variables}
+        old_path, old_folder = sys.path[:], Path.cwd()
+        os.environ.update(variables)
         sys.path[:] = self.path()
-        os.chdir(self.folder or folder)
+        os.chdir(self.folder or old_folder)
         try:
             with threadpool_limits(1):
                 yield
         finally:
-            os.chdir(folder)
-            sys.path[:] = path
-            for name, value in outer.items():
-                os.environ.pop(name, None)
-                if value is not None:
+            os.chdir(old_folder)
+            sys.path[:] = old_path
+            for name, value in old_variables.items():
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
                     os.environ[name] = value
