@@ -16,7 +16,10 @@ from featbench.store import bands, files, results
 BANDS = bands.read(EXPECTATIONS, FEATURES, PAPER_MODELS).bands
 PAPER = {cell: band.paper for cell, band in BANDS.items() if band.paper}
 RUN = results.read(EXPECTATIONS.with_suffix(".scores.json"))
-SCORES = {key[1:3]: [r.score for r in rows] for key, rows in by_case(RUN.cases).items()}
+SCORES = {
+    (key.feature, key.model): [result.score for result in on_seeds]
+    for key, on_seeds in by_case(RUN.cases).items()
+}
 
 
 def test_every_band_is_what_the_rule_gives():
@@ -29,7 +32,8 @@ def test_each_cell_holds_the_papers_score_or_says_that_it_is_ours():
     assert len(PAPER) == 64
     assert all(score in BANDS[cell] for cell, score in PAPER.items())
     document = files.read_toml(EXPECTATIONS)
-    assert all(document[f][m]["source"] == bands.OWN_MEASUREMENT for f, m in BANDS.keys() - PAPER)
+    for feature, model in BANDS.keys() - PAPER:
+        assert document[feature][model]["source"] == bands.OWN_MEASUREMENT
 
 
 def test_most_bands_are_narrow_and_the_rest_say_why_not():
@@ -49,12 +53,15 @@ def test_median_scores_reproduce_the_paper():
 @pytest.mark.parametrize("name", [name for name in vars(findings) if name.startswith("test_")])
 def test_each_finding_holds_for_the_papers_numbers_and_can_fail(name):
     finding = getattr(findings, name)
-    over = finding.pytestmark[0].kwargs
+    marked = finding.pytestmark[0].kwargs
+    scores = {
+        model: {feature: PAPER[feature, model] for feature in marked["features"]}
+        for model in marked["models"]
+    }
+    finding(scores)
 
-    def scores(score):
-        return {m: {f: score(f, m) for f in over["features"]} for m in over["models"]}
-
-    finding(scores(lambda *cell: PAPER[cell]))
-    upside_down = over["models"][0]
+    # Turn one model's scores upside down, so that its easiest features become its hardest.
+    model = marked["models"][0]
+    scores[model] = {feature: 0.01 / score for feature, score in scores[model].items()}
     with pytest.raises(AssertionError):
-        finding(scores(lambda f, m: 0.01 / PAPER[f, m] if m == upside_down else PAPER[f, m]))
+        finding(scores)

@@ -12,6 +12,7 @@ CHEAP = "--featbench-feature=sqrt,square", "--featbench-model=xgboost"
 
 @pytest.fixture
 def narrow_bands(project):
+    """Writes bands.toml, with a band that sqrt-xgboost misses, and gives the option to use it."""
     text = re.sub(r"(\[sqrt.xgboost]\nband = ).*", r"\1[0.5, 0.6]", EXPECTATIONS.read_text())
     return f"--featbench-expectations={project.write('bands.toml', text)}"
 
@@ -66,6 +67,7 @@ def test_k_svr_selects_only_svr_work(project):
 
 
 def shadow(project, source):
+    """Return an environment in which importing XGBoost or TensorFlow runs `source` instead."""
     for name in ("xgboost", "tensorflow"):
         project.write(f"shadow/{name}.py", source)
     return {"PYTHONPATH": str(project.path / "shadow")}
@@ -188,10 +190,9 @@ def test_pdb_opens_inside_the_failing_model(project):
 
 def test_calibration_touches_only_what_ran(project, narrow_bands):
     before = (project.path / "bands.toml").read_text()
-    assert "at least 8 seeds" in project.featbench(
-        "calibrate", narrow_bands, "--featbench-seeds=7", exits=2
-    )
-    project.featbench("calibrate", narrow_bands, "-k", "sqrt and xgboost")
+    calibrate = "calibrate", "--expectations=bands.toml"
+    assert "at least 8 seeds" in project.featbench(*calibrate, "--seeds=7", exits=2)
+    project.featbench(*calibrate, "-k", "sqrt and xgboost")
     after = (project.path / "bands.toml").read_text()
     assert [line for line in before.splitlines() if line not in after] == ["band = [0.5, 0.6]"]
     assert len(project.json("bands.scores.json")["cases"]) >= 8

@@ -1,38 +1,62 @@
-"""The options that the plugin and the command share. Imports nothing heavy."""
+"""The options that the command and the pytest plugin share.
+
+The command offers each as --NAME, and the plugin as --featbench-NAME. Every pytest run imports this
+module, so it must import nothing heavy.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 
 def path(text: str) -> Path:
-    return Path(text).expanduser().absolute()  # a test may change the working folder
+    """Read a path argument. It is made absolute, since a test may change the working folder."""
+    return Path(text).expanduser().absolute()
+
+
+class ArgparseKeywords(TypedDict, total=False):
+    """The keywords for argparse's `add_argument`, which pytest's `addoption` takes too."""
+
+    action: str
+    default: None
+    help: str
+    metavar: str
+    type: Callable[[str], object]
 
 
 class Option(NamedTuple):
-    commands: str  # those that it applies to
+    """One command-line option. Its value is None unless it was given, even if it is a flag."""
+
+    commands: str  # the commands that take it, separated by spaces
     help: str
-    metavar: str = ""  # none for a flag
-    kind: Callable[[str], Any] = str
-    repeats: bool = False
+    metavar: str = ""  # empty for a flag
+    parse: Callable[[str], object] = str
+    repeatable: bool = False
 
     @property
-    def details(self) -> dict[str, Any]:
-        if not self.metavar:
+    def is_flag(self) -> bool:
+        return not self.metavar
+
+    def argparse_keywords(self) -> ArgparseKeywords:
+        if self.is_flag:
             return {"action": "store_true", "default": None, "help": self.help}
-        action = "append" if self.repeats else "store"
-        return {"action": action, "metavar": self.metavar, "type": self.kind, "help": self.help}
+        action = "append" if self.repeatable else "store"
+        return {"action": action, "metavar": self.metavar, "type": self.parse, "help": self.help}
 
 
-GATE = "record check accept scan"
-FITTING = f"run calibrate study {GATE}"
-OWN = "NAME[=MODULE:ATTR]"
+GATE = "record check accept scan"  # the gate's commands that fit cases
+FITTING = f"run calibrate study {GATE}"  # all the commands that fit cases
+NAME_OR_OWN = "NAME[=MODULE:ATTR]"  # a name selects, and a name with an import path adds
 
 SETTINGS = {
-    "model": Option(FITTING, "select models (comma-separated), or add your own", OWN, repeats=True),
-    "feature": Option(FITTING, "select features, or add your own", OWN, repeats=True),
-    "table": Option(GATE, "select tables, or add a function that returns X, y", OWN, repeats=True),
-    "condition": Option(FITTING, "select conditions", "NAMES", repeats=True),
+    "model": Option(
+        FITTING, "select models (comma-separated), or add your own", NAME_OR_OWN, repeatable=True
+    ),
+    "feature": Option(FITTING, "select features, or add your own", NAME_OR_OWN, repeatable=True),
+    "table": Option(
+        GATE, "select tables, or add a function that returns X, y", NAME_OR_OWN, repeatable=True
+    ),
+    "condition": Option(FITTING, "select conditions", "NAMES", repeatable=True),
     "seed": Option(FITTING, "the seed, or the first of several", "N", int),
     "seeds": Option(f"calibrate study {GATE}", "how many seeds", "N", int),
     "rows": Option(f"study {GATE}", "training rows to draw or sample (default: 2000)", "N", int),
@@ -62,7 +86,7 @@ SETTINGS = {
     ),
 }
 
-# Under pytest, each replaces the grid with the cases of its command.
+# The plugin alone has these. Each makes pytest run one command's cases instead of the paper's grid.
 JOBS = {
     "baseline": Option("check", "check the gate's cases against this baseline", "FILE", path),
     "record": Option("record", "record the gate's cases as a baseline", "FILE", path),

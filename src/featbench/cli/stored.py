@@ -10,6 +10,7 @@ from ..store import files, results
 
 
 def compare(arguments: Namespace) -> int:
+    """Judge the changes from one results file to another, as `check` would."""
     paths, outputs = [arguments.before, arguments.after], jobs.outputs_of(vars(arguments))
     with outputs.guarding(paths):
         before, after = map(results.read, paths)
@@ -20,10 +21,11 @@ def compare(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
+    """Write a report on some results files, or print it if no output file was named."""
     paths, outputs = arguments.results, jobs.outputs_of(vars(arguments))
     with outputs.guarding(paths, [arguments.heat_map]):
-        distinct = len({path.name for path in paths}) == len(paths)
-        runs = [(path.name if distinct else str(path), results.read(path)) for path in paths]
+        names_differ = len({path.name for path in paths}) == len(paths)
+        runs = [(path.name if names_differ else str(path), results.read(path)) for path in paths]
         if not any(run.cases for _, run in runs):
             raise BadInput("the results files hold no cases")
         if arguments.heat_map:

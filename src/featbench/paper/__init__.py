@@ -1,1 +1,1 @@
-"""The first job: hold the paper's grid to its bands."""
+"""The paper's benchmark: every model on every formula, each held to a band of expected scores."""

@@ -1,10 +1,11 @@
-"""The grid on many seeds, turned into bands."""
+"""`featbench calibrate`: run cells of the grid on many seeds, and rewrite their bands."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.case import Case
 from ..core.errors import BadInput, Exit
-from ..core.result import by_case
+from ..core.result import Result, by_case
 from ..core.scope import Scope
 from ..generators import FEATURES
 from ..models.paper import PAPER_MODELS
@@ -25,10 +26,10 @@ MIN_SEEDS = 8
 
 
 def paths(chosen: Path | None) -> tuple[Path, Path]:
-    """Of the bands, and of the scores behind them."""
+    """Return the path of the bands, and that of the scores from which they were derived."""
     if not chosen and "site-packages" in EXPECTATIONS.parts:
         raise BadInput(
-            f"copy {EXPECTATIONS} into your project and name it with --featbench-expectations; "
+            f"copy {EXPECTATIONS} into your project and name it with --expectations; "
             "the installed bands are not changed"
         )
     path = chosen or EXPECTATIONS
@@ -38,31 +39,44 @@ def paths(chosen: Path | None) -> tuple[Path, Path]:
 def calibrate(
     scope: Scope, cases: list[Case], runner: Runner, path: Path, scores_path: Path
 ) -> Outcome:
+    """Derive new bands for these cases, and store them with their scores. Other cells are kept."""
     expectations = bands.read(path, FEATURES, PAPER_MODELS)
     files.require_writable([path, scores_path])
     if scores_path.exists():
-        baseline.read(scores_path, "paper")
-    if len(seeds := scope.seed_range(FIRST_SEED, SEEDS)) < MIN_SEEDS:
+        baseline.read(scores_path, "paper")  # to refuse a damaged file before the fits, not after
+    seeds = scope.seed_range(FIRST_SEED, SEEDS)
+    if len(seeds) < MIN_SEEDS:
         raise BadInput(f"calibration needs at least {MIN_SEEDS} seeds, not {len(seeds)}")
     protocols = {case.model.name: protocol(case) for case in cases}
-    for _, model in expectations.bands.keys() - {case.key[1:3] for case in cases}:
+    # The file states one protocol for each model, which must hold for its unselected cells too.
+    unselected = expectations.bands.keys() - {(case.feature, case.model.name) for case in cases}
+    for _, model in unselected:
         if model in protocols and expectations.protocols.get(model) != protocols[model]:
             raise BadInput(f"{path}: protocol.{model}: it changed, so select every feature")
 
     results = list(on_seeds(cases, seeds, runner))
-    found, run = [result for result in results if result.status != "skipped"], Run(results)
-    if not found or not all(result.measured for result in found):
+    run, rulings = Run(results), rulings_of(results)
+    attempted = [result for result in results if result.status != "skipped"]
+    if not attempted or not all(result.measured for result in attempted):
         refusal = Text("Some cases have no score, so no band was changed.")
-        return Outcome(
-            Exit.NOT_MEASURED, [refusal, *scores.unmeasured(results)], run, rulings_of(results)
-        )
-    stored = by_case(baseline.update(scores_path, found))
-    papers = {cell: band.paper for cell, band in expectations.bands.items()}
-    derived = band_rule.derive({key[1:3]: [r.score for r in stored[key]] for key in stored}, papers)
-    fresh = {cell: derived[cell] for cell in sorted({result.key[1:3] for result in found})}
-    bands.update(path, fresh, {model: protocols[model] for _, model in fresh})
-    rows = [[*cell, str(expectations.bands.get(cell, "")), str(fresh[cell])] for cell in fresh]
-    written = Text(f"Wrote {counted(len(fresh), 'band')} to {scope.shown(path)}.")
-    return Outcome(
-        Exit.OK, [Table(["feature", "model", "was", "is"], rows), written], run, rulings_of(results)
-    )
+        return Outcome(Exit.NOT_MEASURED, [refusal, *scores.unmeasured(results)], run, rulings)
+
+    # A band draws on the variance of similar cells, so the rule needs every stored score.
+    all_bands = _derive_bands(baseline.update(scores_path, attempted), expectations)
+    cells = sorted({(result.feature, result.model) for result in attempted})
+    new_bands = {cell: all_bands[cell] for cell in cells}
+    bands.update(path, new_bands, {model: protocols[model] for _, model in cells})
+    rows = [[*cell, str(expectations.bands.get(cell, "")), str(new_bands[cell])] for cell in cells]
+    written = Text(f"Wrote {counted(len(cells), 'band')} to {scope.shown(path)}.")
+    return Outcome(Exit.OK, [Table(["feature", "model", "was", "is"], rows), written], run, rulings)
+
+
+def _derive_bands(
+    stored: Iterable[Result], expectations: bands.Expectations
+) -> dict[bands.Cell, bands.Band]:
+    scores_by_cell = {
+        (key.feature, key.model): [result.score for result in results]
+        for key, results in by_case(stored).items()
+    }
+    paper_scores = {cell: band.paper for cell, band in expectations.bands.items()}
+    return band_rule.derive(scores_by_cell, paper_scores)

@@ -1,8 +1,18 @@
-"""Wires suites to pytest: parametrises tests, runs the selected fits, and reports at the end."""
+"""The hooks of a pytest run that uses featbench.
+
+They parametrise each marked test with its cases, narrow those to what was selected, keep workers
+running while the tests run, and write a summary at the end. The first argument of the `featbench`
+mark says what kind of test it is on:
+
+- "bands", "gate" and "study" are the built-in suites, each of which stands for a command's cases;
+- "own" is a user's test, marked by `featbench.parametrize`;
+- "finding" is a test of the scores that the "bands" suite measures;
+- "on request" is a slow test, which runs only if -k or a path names its file.
+"""
 
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import msgspec
 import pytest
@@ -11,230 +21,303 @@ from .. import jobs
 from ..core.errors import BadInput, Exit, Unavailable, require_known
 from ..core.result import Result
 from ..paper import grid
+from ..paper.own_bands import own_band_check
 from ..paper.paths import BENCHMARKS
 from ..report import scores
 from ..report.document import Block, Text, as_text, printable
 from ..store.results import Run
-from . import running, selection
+from .arguments import is_xdist_worker, options_of
+from .findings import FindingScores
+from .fitter import Fitter
+from .items import UNUSED, add_marks, deselect, parameter_of, trial_of
 from .marks import Trial
-from .selection import UNUSED, Finding, subject, trial_of
-from .suites import Fits, Streamed, Suite, Whole
+from .suites import BandSuite, JobSuite, Suite
+from .terminal import progress_of, sigterm_as_interrupt
 
-# The tests that stand for each command's cases.
-KINDS = {"run": "bands", "calibrate": "bands", "study": "study"} | dict.fromkeys(
-    ("record", "check", "accept"), "gate"
-)
-ON_REQUEST = "on request"  # such a test runs only if -k or a path names its file
+# Each of these suites is in benchmarks/test_<suite>.py.
+SUITE_OF_COMMAND = {
+    "run": "bands",
+    "calibrate": "bands",
+    "study": "study",
+    "record": "gate",
+    "check": "gate",
+    "accept": "gate",
+}
+ON_REQUEST = "on request"
 NO_CASES = "featbench ran no case, so this run fails. Look at -k, -m, --lf and python_functions."
 
 
 class Session:
+    """The plugin object that `hooks.py` registers once it sees that a run uses featbench."""
+
     def __init__(self, config: pytest.Config) -> None:
-        self.config, self.in_xdist = config, running.is_xdist_worker(config)
+        self.config = config
+        self.in_xdist_worker = is_xdist_worker(config)
         self.suites: list[Suite] = []
-        self.trials: list[Trial] = []  # the selected ones
-        self.received: list[Result] = []  # from pytest-xdist's workers
+        self.selected_trials: list[Trial] = []
+        self.xdist_results: list[Result] = []  # what pytest-xdist's workers have sent
         self.summary: list[Block] = []
         try:
-            self.options = options = running.options_of(config)
-            self.command, folder = options["command"], config.invocation_params.dir
-            with jobs.outputs_of({} if self.in_xdist else options).guarding(
-                jobs.inputs_of(self.command, options["file"], options)
-            ):
-                self.request = jobs.Request.of(options, running.progress_of(config), folder)
-                if self.command == "run":
-                    self.request.scope.require_no_additions()
+            self.options = options_of(config)
+            self.command: str = self.options["command"]
+            self.request = self._checked_request()
         except BadInput as error:
             raise pytest.UsageError(printable(str(error))) from None
-        own_folder = self.in_xdist and config.option.basetemp  # xdist's workers share its parent
-        self.fits = Fits(
-            self.request,
-            config.getoption("usepdb", False),
-            Path(own_folder).parent if own_folder else None,
-        )
+        xdist_folder = None
+        if self.in_xdist_worker and config.option.basetemp:
+            xdist_folder = Path(config.option.basetemp).parent  # the same for every worker
+        self.fitter = Fitter(self.request, config.getoption("usepdb", False), xdist_folder)
         if self.command != "run":
-            self._include(BENCHMARKS / f"test_{KINDS[self.command]}.py")
+            self._ensure_collected(BENCHMARKS / f"test_{SUITE_OF_COMMAND[self.command]}.py")
 
-    def _include(self, tests: Path) -> None:
-        """A job that was asked for must run, even if the user's paths leave its tests out."""
-        given = [Path(argument.partition("::")[0]).resolve() for argument in self.config.args]
-        named = any(argument.startswith("featbench.benchmarks") for argument in self.config.args)
-        if not named and not any(map(tests.resolve().is_relative_to, given)):
-            self.config.args.append(str(tests))
+    def _checked_request(self) -> jobs.Request:
+        """Check the options and the output files. Under xdist, only the controller writes those."""
+        options = self.options
+        outputs = jobs.outputs_of({} if self.in_xdist_worker else options)
+        with outputs.guarding(jobs.inputs_of(self.command, options["file"], options)):
+            folder = self.config.invocation_params.dir
+            request = jobs.Request.of(options, progress_of(self.config), folder)
+            if self.command == "run":
+                request.scope.require_no_additions()
+        return request
+
+    def _ensure_collected(self, test_file: Path) -> None:
+        """Add a job's test file to pytest's arguments, unless the user's own paths include it."""
+        arguments = self.config.args
+        paths = [Path(argument.partition("::")[0]).resolve() for argument in arguments]
+        by_path = any(test_file.resolve().is_relative_to(path) for path in paths)
+        by_module = any(argument.startswith("featbench.benchmarks") for argument in arguments)
+        if not by_path and not by_module:
+            arguments.append(str(test_file))
+
+    # Collecting and selecting tests
 
     def parametrize(self, metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
-        if marker.args[0] == ON_REQUEST:
+        """Give a marked test its `trial` or `scores` argument."""
+        kind = marker.args[0]
+        if kind == ON_REQUEST:
             return
-        if marker.args[0] == "finding":
-            value = Finding(**marker.kwargs) if self.command == "run" else UNUSED
+        if kind == "finding":
+            value = FindingScores(**marker.kwargs) if self.command == "run" else UNUSED
             metafunc.parametrize("scores", [pytest.param(value, id=pytest.HIDDEN_PARAM)])
             return
         trials = []
         try:
-            if suite := self._suite(metafunc.definition.nodeid, marker.args[0], marker.kwargs):
+            if suite := self._suite(metafunc.definition.nodeid, marker):
                 self.suites.append(suite)
                 trials = [Trial(key, suite) for key in suite.keys]
         except BadInput as error:
-            self.fits.refusal = self.fits.refusal or error
-        metafunc.parametrize("trial", trials or [UNUSED], ids=repr if trials else ["none"])
+            self._note_bad_input(error)
+        if trials:
+            metafunc.parametrize("trial", trials, ids=repr)
+        else:
+            metafunc.parametrize("trial", [UNUSED], ids=["none"])
 
-    def _suite(self, test: str, kind: str, details: Any) -> Suite | None:
-        """None for a built-in suite that this run leaves out."""
-        require_known("suite", [kind], ["own", *KINDS.values()])
+    def _suite(self, test_id: str, marker: pytest.Mark) -> Suite | None:
+        """Make the suite that a mark asks for, or return None if it is another command's."""
+        kind = marker.args[0]
+        require_known("suite", [kind], ["own", *SUITE_OF_COMMAND.values()])
         scope, options = self.request.scope, self.options
         repeats = 1 if options["repeats"] is None else options["repeats"]
         if kind == "own":
-            return Streamed(self.fits, grid.own_test(scope, repeats, test, **details))
-        if kind != KINDS[self.command]:
+            return BandSuite(self.fitter, own_band_check(scope, repeats, test_id, **marker.kwargs))
+        if kind != SUITE_OF_COMMAND[self.command]:
             return None
         if self.command == "run":
-            return Streamed(self.fits, grid.grid(scope, options["expectations"], repeats))
-        return Whole(self.fits, jobs.PLANNERS[self.command](scope, options["file"], options))
+            return BandSuite(self.fitter, grid.band_check(scope, options["expectations"], repeats))
+        return JobSuite(self.fitter, jobs.PLANNERS[self.command](scope, options["file"], options))
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
-        """The tests of other jobs do not count even as deselected."""
+    def pytest_pycollect_makeitem(self) -> Generator[None, object, object]:
+        """Drop other commands' tests as they are made, so that they do not count as deselected."""
         made = yield
-        if isinstance(made, list) and not self.fits.refusal:
-            return [item for item in made if self._belongs(item)]
+        if isinstance(made, list) and not self.fitter.bad_input:
+            return [item for item in made if self._is_for_this_run(item)]
         return made
 
-    def _belongs(self, item: Any) -> bool:
+    def _is_for_this_run(self, item: pytest.Item | pytest.Collector) -> bool:
         marker = item.get_closest_marker("featbench")
-        if not (marker and marker.args[0] == ON_REQUEST):
-            return subject(item) is not UNUSED
-        asked = " ".join([*self.request.scope.named, *(Path(a).name for a in self.config.args)])
-        return item.path.stem.removeprefix("test_") in asked
+        if marker and marker.args[0] == ON_REQUEST:
+            file_names = [Path(argument).name for argument in self.config.args]
+            requested = " ".join([*self.request.scope.named, *file_names])
+            return item.path.stem.removeprefix("test_") in requested
+        return parameter_of(item) is not UNUSED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        scope = self.request.scope
-        if not self.fits.refusal:
-            selection.keep(self.config, items, lambda found: found is not UNUSED)
-            for item in items:
-                if trial := trial_of(item):
-                    selection.prepare(item, trial)
-        try:
-            if self.suites and self.command == "run" and not self.fits.refusal:
-                scope.require_known(key for suite in self.suites for key in suite.keys)
-        except BadInput as error:
-            self.fits.refusal = error
-        if not self.fits.refusal:
-            selection.keep(
-                self.config, items, lambda s: not isinstance(s, Trial) or scope.selects(s.key)
-            )
-        yield  # -k, -m, --deselect and --lf have their say
-        self.trials = list(dict.fromkeys(filter(None, map(trial_of, items))))
-        cells = {trial.key[1:3]: trial for trial in self.trials if trial.key.suite == "paper"}
-        selection.keep(self.config, items, lambda s: not isinstance(s, Finding) or s.bind(cells))
+        """Apply our own selectors, let pytest apply its own, and tell the suites what is left."""
+        if not self.fitter.bad_input:
+            self._apply_selectors(items)
+        yield  # pytest applies -k, -m, --deselect and --lf here
+        trials = [trial for item in items if (trial := trial_of(item))]
+        self.selected_trials = list(dict.fromkeys(trials))
+        self._bind_findings(items)
         try:
             for suite in self.suites:
-                suite.select([trial.key for trial in self.trials if trial.suite is suite])
+                suite.select([trial.key for trial in self.selected_trials if trial.suite is suite])
         except BadInput as error:
-            self.fits.refusal = self.fits.refusal or error
-        if self.fits.refusal and not self.in_xdist:  # where it would show as a crash
-            self._refuse(self.fits.refusal)
+            self._note_bad_input(error)
+        # Stopping here would show as a crash in an xdist worker, so its first test fails instead.
+        if self.fitter.bad_input and not self.in_xdist_worker:
+            self._stop_run(self.fitter.bad_input)
 
-    def _refuse(self, error: BadInput) -> NoReturn:
+    def _apply_selectors(self, items: list[pytest.Item]) -> None:
+        """Keep only the cases that --featbench-model, -feature and so on select."""
+        scope = self.request.scope
+        deselect(self.config, items, lambda parameter: parameter is UNUSED)
+        for item in items:
+            if trial := trial_of(item):
+                add_marks(item, trial)
+        if self.suites and self.command == "run":
+            try:
+                scope.require_known(key for suite in self.suites for key in suite.keys)
+            except BadInput as error:
+                self._note_bad_input(error)
+                return
+        deselect(
+            self.config,
+            items,
+            lambda parameter: isinstance(parameter, Trial) and not scope.selects(parameter.key),
+        )
+
+    def _bind_findings(self, items: list[pytest.Item]) -> None:
+        """Give each finding the trials that it reads, and deselect those that lack any."""
+        cells = {
+            (trial.key.feature, trial.key.model): trial
+            for trial in self.selected_trials
+            if trial.key.suite == "paper"
+        }
+        deselect(
+            self.config,
+            items,
+            lambda parameter: isinstance(parameter, FindingScores) and not parameter.bind(cells),
+        )
+
+    def _note_bad_input(self, error: BadInput) -> None:
+        """Keep the first error, to be reported once collection has ended."""
+        if self.fitter.bad_input is None:
+            self.fitter.bad_input = error
+
+    def _stop_run(self, error: BadInput) -> NoReturn:
+        """Write the error to the summary files, and end the run with a plain message."""
         self.request.outputs.refuse(error)
         if isinstance(error, Unavailable):
             pytest.exit(printable(str(error)), int(error.exit))
         raise pytest.UsageError(printable(str(error))) from None
 
+    # Running tests
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """Queue the selected cases, and keep the workers for as long as tests are running."""
+        if not self.selected_trials:
+            return (yield)
+        for item in session.items:
+            trial = trial_of(item)
+            # A test that pytest may skip is not queued. If it does run, it starts its own fit.
+            may_skip = item.get_closest_marker("skip") or item.get_closest_marker("skipif")
+            if trial and isinstance(trial.suite, BandSuite) and not may_skip:
+                self.fitter.queued[trial.key] = trial.suite.check.cases[trial.key]
+        with sigterm_as_interrupt(), self.fitter.runner:
+            try:
+                return (yield)
+            except pytest.exit.Exception:
+                if self.fitter.bad_input:
+                    self._stop_run(self.fitter.bad_input)
+                raise
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if self.fits.refusal:
+        """Report bad input by failing a test, which is how an xdist worker stops the run."""
+        if self.fitter.bad_input:
             item.session.shouldfail = "featbench refused the run"
-            pytest.fail(printable(str(self.fits.refusal)), pytrace=False)
+            pytest.fail(printable(str(self.fitter.bad_input)), pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
-        """A test that forgets `trial.check()` must not pass unchecked."""
+        """Call `trial.check()` for a test that forgot to, so that it cannot pass unchecked."""
         __tracebackhide__ = True
         try:
             yield
             if (trial := trial_of(item)) and not trial.checked:
                 trial.check()
         except pytest.exit.Exception:
-            if self.fits.refusal and self.in_xdist:
-                raise self.fits.refusal from None
+            if self.fitter.bad_input and self.in_xdist_worker:
+                raise self.fitter.bad_input from None
             raise
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        if not self.trials:
-            return (yield)
-        for item in session.items:  # tests that pytest may skip start their own fits, if they run
-            trial, may_skip = trial_of(item), any(map(item.get_closest_marker, ("skip", "skipif")))
-            if trial and isinstance(trial.suite, Streamed) and not may_skip:
-                self.fits.queued[trial.key] = trial.suite.banded.cases[trial.key]
-        with running.sigterm_as_interrupt(), self.fits.runner:
-            try:
-                return (yield)
-            except pytest.exit.Exception:
-                if self.fits.refusal:
-                    self._refuse(self.fits.refusal)
-                raise
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Report the time that the case took in its worker, not the time that its test waited."""
         report = yield
-        if (
-            call.when == "call"
-            and (trial := trial_of(item))
-            and (found := trial.suite.found.get(trial.key))
-        ):
-            report.duration = sum(result.fit_seconds + result.predict_seconds for result in found)
-            if self.in_xdist:
-                report.__dict__["featbench_results"] = msgspec.json.encode(found).decode()
+        trial = trial_of(item)
+        if call.when == "call" and trial and (results := trial.suite.results.get(trial.key)):
+            report.duration = sum(result.fit_seconds + result.predict_seconds for result in results)
+            if self.in_xdist_worker:  # xdist sends a report's attributes to its controller
+                report.__dict__["featbench_results"] = msgspec.json.encode(results).decode()
         return report
 
-    def receive(self, encoded: str) -> None:
-        self.received += msgspec.json.decode(encoded, type=list[Result])
+    def receive_xdist_results(self, encoded: str) -> None:
+        """In xdist's controller, take in the results that a worker attached to a report."""
+        self.xdist_results += msgspec.json.decode(encoded, type=list[Result])
+
+    # Summing up
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        listing = any(self.config.getoption(name, False) for name in ("collectonly", "setuponly"))
-        if self.in_xdist or listing or self.fits.refusal:
+        """Put the summary together, and correct the exit status where the tests do not tell all."""
+        dry_run = any(self.config.getoption(name, False) for name in ("collectonly", "setuponly"))
+        if self.in_xdist_worker or dry_run or self.fitter.bad_input:
             return
         try:
-            (self._finish_banded if self.command == "run" else self._finish_job)(session)
+            if self.command == "run":
+                self._finish_band_suites(session)
+            else:
+                self._finish_job(session)
         except BadInput as error:
             self.summary.append(Text(f"ERROR: {error}"))
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     def _finish_job(self, session: pytest.Session) -> None:
-        done = [(s, s.outcome) for s in self.suites if isinstance(s, Whole) and s.outcome]
-        if not done and session.exitstatus == pytest.ExitCode.OK:
+        finished = [
+            (suite, suite.outcome)
+            for suite in self.suites
+            if isinstance(suite, JobSuite) and suite.outcome
+        ]
+        if not finished and session.exitstatus == pytest.ExitCode.OK:
             self.summary.append(Text(NO_CASES))
             session.exitstatus = int(Exit.NOT_MEASURED)
-        for suite, outcome in done:
+        for suite, outcome in finished:
             self.summary += outcome.blocks
-            if not outcome.ok and session.testsfailed <= suite.failures:
+            other_tests_failed = session.testsfailed > suite.failures
+            if not outcome.ok and not other_tests_failed:
                 session.exitstatus = int(outcome.exit)
 
-    def _finish_banded(self, session: pytest.Session) -> None:
-        own = [
-            result for suite in self.suites for found in suite.found.values() for result in found
-        ]
-        found = list({result.key: result for result in self.received + own}.values())
-        if not (found or self.trials):
+    def _finish_band_suites(self, session: pytest.Session) -> None:
+        by_key = {result.key: result for result in self.xdist_results}
+        for suite in self.suites:
+            for case_results in suite.results.values():
+                by_key.update((result.key, result) for result in case_results)
+        results = list(by_key.values())
+        if not results and not self.selected_trials:
             return
         ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         complete = ended and not (session.shouldfail or session.shouldstop)
-        self.summary += scores.run_summary(found) if found else []
-        expected = bool(found) or all(map(subject, session.items))
+        if results:
+            self.summary += scores.run_summary(results)
+        # If the user skipped all of our tests and ran others, the lack of scores is no failure.
+        only_our_tests = all(parameter_of(item) is not None for item in session.items)
         if not complete:
             self.summary.append(Text("The run stopped early."))
-        elif expected and not any(result.measured for result in found):
+        elif (results or only_our_tests) and not any(result.measured for result in results):
             self.summary.append(Text("Nothing was measured, so this run fails."))
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        self.request.outputs.write(self.summary, Run(found, complete))
+        self.request.outputs.write(self.summary, Run(results, complete))
 
     @pytest.hookimpl(trylast=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.summary and not self.config.option.no_summary:
             terminalreporter.section("featbench")
             terminalreporter.write_line(as_text(self.summary))
