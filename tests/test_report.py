@@ -1,5 +1,8 @@
+"""Reports and advice: their wording, their escaping, and how the page looks in a browser."""
+
 import csv
 import io
+import math
 import shutil
 
 import numpy as np
@@ -8,12 +11,37 @@ import pytest
 from featbench import page
 from featbench.generators import FEATURES
 from featbench.report.document import as_html, as_markdown, as_text
+from featbench.report.wording import interval, percent
 from featbench.store.results import Run
 from featbench.study import advice
 from featbench.study.blends import VALIDATION_ROWS, blend
 from featbench.study.effects import Study
 
 HOSTILE = "<script>alert(1)</script>|[x](y) $a_$ \x1b[31m`"
+
+
+@pytest.mark.parametrize(
+    ("change", "text"),
+    [
+        (0.05, "+5.0%"),
+        (-1.5, "-150.0%"),
+        (2, "×3"),
+        (-25, "-2,500%"),
+        (123_456_789, "×1.23e+08"),
+        (1e300, "×1e+300"),
+        (-1e9, "-1e+11%"),
+        (math.inf, "×inf"),
+        (-math.inf, "-inf%"),
+    ],
+)
+def test_a_change_of_any_size_is_written_briefly(change, text):
+    assert percent(change) == text
+
+
+def test_an_interval_is_brief_and_is_left_out_if_it_has_no_end():
+    assert interval(0.05, -1e9, 1e9) == "+5.0% (-1e+11% to ×1e+09)"
+    for low, high in [(-math.inf, 1), (0, math.inf), (-1e300, 1), (0, 1e300), (math.nan, math.nan)]:
+        assert interval(0.05, low, high) == "+5.0%"
 
 
 def test_blend_weights_come_from_validation_rows_alone(result):
@@ -25,7 +53,9 @@ def test_blend_weights_come_from_validation_rows_alone(result):
 
 @pytest.fixture
 def study(result):
-    def rows(score, feature, condition="clean", model="svr", rows=2000, **more):
+    """Results in which "hard" needs engineering, "tiny" needs scaling and "easy" needs neither."""
+
+    def on_seeds(score, feature, condition="clean", model="svr", rows=2000, **more):
         place = {"feature": feature, "condition": condition, "model": model, "rows": rows}
         return [
             result(score * (1 + seed / 50), suite="study", seed=seed, **place, **more)
@@ -33,14 +63,16 @@ def study(result):
         ]
 
     return [
-        *rows(0.5, "hard"), *rows(0.6, "hard", "diluted"), *rows(0.4, "hard", "supplied"),
-        *rows(2.0, "tiny"), *rows(0.05, "tiny", "scaled"),
-        *rows(0.6, "tiny", "diluted"), *rows(0.4, "tiny", "supplied"),
-        *rows(0.004, "easy"), *rows(0.4, "easy", "outside"), *rows(0.06, "easy", "scaled"),
-        *rows(0.4, "easy", "diluted"), *rows(0.399, "easy", "supplied"),
-        *rows(0.3, "easy", rows=125), *rows(0.05, "easy", rows=500),
-        *rows(0.6, "hard", model="gbm"),
-        *rows(0.25, "hard", "blend", "gbm+svr", parameters={"first": "gbm", "second": "svr"}),
+        *on_seeds(0.5, "hard"),
+        *on_seeds(0.6, "hard", "diluted"), *on_seeds(0.4, "hard", "supplied"),
+        *on_seeds(2.0, "tiny"), *on_seeds(0.05, "tiny", "scaled"),
+        *on_seeds(0.6, "tiny", "diluted"), *on_seeds(0.4, "tiny", "supplied"),
+        *on_seeds(0.004, "easy"),
+        *on_seeds(0.4, "easy", "outside"), *on_seeds(0.06, "easy", "scaled"),
+        *on_seeds(0.4, "easy", "diluted"), *on_seeds(0.399, "easy", "supplied"),
+        *on_seeds(0.3, "easy", rows=125), *on_seeds(0.05, "easy", rows=500),
+        *on_seeds(0.6, "hard", model="gbm"),
+        *on_seeds(0.25, "hard", "blend", "gbm+svr", parameters={"first": "gbm", "second": "svr"}),
     ]  # fmt: skip
 
 
@@ -57,6 +89,8 @@ def test_advice_follows_the_numbers(study):
 
 @pytest.fixture
 def runs(result, study):
+    """An old and a new run with every kind of case, in which one model's error has doubled."""
+
     def run(factor):
         cases = [
             result(
