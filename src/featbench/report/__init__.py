@@ -1,1 +1,1 @@
-"""Results as text, Markdown and HTML. Nothing here trains."""
+"""Showing results as text, Markdown and HTML. Nothing here fits a model."""

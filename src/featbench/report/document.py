@@ -1,99 +1,73 @@
-"""A few kinds of block, and their renderings. All escaping of users' text happens here."""
+"""Rendering a document, which is a list of blocks, as plain text, Markdown or HTML.
+
+All escaping of users' text happens here. The blocks are exported too, so one import serves to
+write a document and to render it.
+"""
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
 
+from .blocks import Block, Bullets, Code, Curves, Heading, Interval, Intervals, Table, Text
 
-@dataclass
-class Heading:
-    text: str
-    level: int = 2
+__all__ = [
+    "Block",
+    "Bullets",
+    "Code",
+    "Curves",
+    "Heading",
+    "Interval",
+    "Intervals",
+    "Table",
+    "Text",
+    "as_html",
+    "as_markdown",
+    "as_text",
+    "printable",
+    "render_template",
+]
 
-
-@dataclass
-class Text:
-    text: str
-
-
-@dataclass
-class Bullets:
-    items: Sequence[str]
-
-
-@dataclass
-class Code:
-    text: str
-
-
-@dataclass
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    folded_as: str = ""  # on a page, hide it under this label
-    instead: str = ""  # anywhere but on a page, say only this
-    shades: Sequence[Sequence[float | None]] = ()  # from 0 to 1: on a page, it is a heat map
-
-
-class Interval(NamedTuple):
-    """Fractions, or NaN for a row with nothing to draw."""
-
-    label: str
-    change: float
-    low: float
-    high: float
-
-
-@dataclass
-class Intervals:
-    """A chart on a page, and another block that says the same anywhere else."""
-
-    title: str
-    rows: Sequence[Interval]
-    instead: Bullets | Table
-
-
-@dataclass
-class Curves:
-    """Shown on a page only. By chart, line and x: the lowest, typical and highest y."""
-
-    charts: Mapping[str, Mapping[str, Mapping[int, tuple[float, float, float]]]]
-
-
-Block: TypeAlias = Heading | Text | Bullets | Code | Table | Intervals | Curves
-
+TEXT_WIDTH = 98
 MARKDOWN_SYNTAX = re.compile(
-    r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
+    r"""
+    [\\`*\[\]<>|~&$\#@]           # characters that are special anywhere
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it is inside a word
+    | :(?=//) | (?<=www)\.        # what would turn an address into a link
+    | ^[-+=] | (?<=^\d)[.)](?=\ ) # what would start a list or underline a heading
+    """,
+    re.VERBOSE,
 )
 
 
 def printable(text: str, keep: str = "") -> str:
-    """With control characters spelt out, so that text cannot steer a terminal."""
+    """Spell out control characters, except those in `keep`, so text cannot steer a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
-def _line(text: str) -> str:
+def _one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def _without_charts(blocks: Iterable[Block]) -> Iterator[Block]:
+def _with_stand_ins(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Replace the blocks that are meant for HTML by their plain stand-ins."""
     for block in blocks:
         if isinstance(block, Intervals):
             yield block.instead
+        elif isinstance(block, Table) and block.instead:
+            yield Text(block.instead)
         else:
-            yield Text(block.instead) if isinstance(block, Table) and block.instead else block
+            yield block
 
 
 def as_text(blocks: Iterable[Block]) -> str:
+    """Render blocks for a terminal."""
     parts = []
-    for block in _without_charts(blocks):
+    for block in _with_stand_ins(blocks):
         match block:
             case Heading(text):
-                parts.append(f"{_line(text)}\n{'-' * len(_line(text))}")
+                parts.append(f"{_one_line(text)}\n{'-' * len(_one_line(text))}")
             case Text(text):
                 parts.append(_wrapped(text, "", ""))
             case Bullets(items):
@@ -101,46 +75,52 @@ def as_text(blocks: Iterable[Block]) -> str:
             case Code(text):
                 parts.append(textwrap.indent(printable(text.rstrip(), keep="\n"), "    "))
             case Table(header, rows):
-                lines = [[_line(cell) for cell in row] for row in (header, *rows)]
+                lines = [[_one_line(cell) for cell in row] for row in (header, *rows)]
                 widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
                 padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
                 parts.append("\n".join(padded))
     return "\n\n".join(filter(None, parts))
 
 
-def _wrapped(text: str, first: str, rest: str) -> str:
-    lines = textwrap.wrap(_line(text), 98, break_long_words=False, break_on_hyphens=False)
-    return first + f"\n{rest}".join(lines)
+def _wrapped(text: str, first_indent: str, indent: str) -> str:
+    lines = textwrap.wrap(
+        _one_line(text), TEXT_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
+    return first_indent + f"\n{indent}".join(lines)
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
+    """Render blocks as GitHub's Markdown."""
     parts = []
-    for block in _without_charts(blocks):
+    for block in _with_stand_ins(blocks):
         match block:
             case Heading(text, level):
-                parts.append(f"{'#' * level} {_literal(text)}")
+                parts.append(f"{'#' * level} {_escape_markdown(text)}")
             case Text(text):
-                parts.append(_literal(text))
+                parts.append(_escape_markdown(text))
             case Bullets(items):
-                parts.append("\n".join(f"- {_literal(item)}" for item in items))
+                parts.append("\n".join(f"- {_escape_markdown(item)}" for item in items))
             case Code(text):
+                # The fence must be longer than any run of backticks inside it.
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
                 parts.append("\n".join([fence, printable(text.rstrip(), keep="\n"), fence]))
             case Table(header, rows):
-                lines = [f"| {' | '.join(map(_literal, row))} |" for row in (header, *rows)]
+                lines = [f"| {' | '.join(map(_escape_markdown, row))} |" for row in (header, *rows)]
                 parts.append("\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _literal(text: str) -> str:
-    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", _line(text))
+def _escape_markdown(text: str) -> str:
+    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", _one_line(text))
 
 
 def as_html(blocks: Iterable[Block], whole_page: bool = True) -> str:
-    return rendered("page.jinja" if whole_page else "blocks.jinja", blocks=list(blocks))
+    """Render blocks as a page that needs no other file, or as a fragment for a notebook."""
+    return render_template("page.jinja" if whole_page else "blocks.jinja", blocks=list(blocks))
 
 
-def rendered(template: str, **values: Any) -> str:
+def render_template(template: str, **values: object) -> str:
+    """Fill in one of this package's Jinja templates, escaping every value."""
     import jinja2
 
     from . import charts

@@ -11,25 +11,67 @@ from .document import Block, as_html, as_text
 
 
 class Ruling(NamedTuple):
-    """What becomes of one case's test under pytest."""
+    """How one case's test ends under pytest, and the message to show with that."""
 
     kind: Literal["pass", "fail", "skip", "xfail"] = "pass"
     message: str = ""
 
 
 def rulings_of(results: Iterable[Result]) -> dict[Key, Ruling]:
-    """For a job whose cases pass once they have a score."""
-    rulings = {}
-    for result in sorted(results, key=lambda result: not result.measured):
-        told = f"{result.message} [{result.key.id}]\n{result.traceback}"
-        excused = result.status in ("skipped", "unsupported")
-        failure = Ruling("skip", result.message) if excused else Ruling("fail", told)
-        rulings[result.key] = Ruling() if result.measured else failure
+    """Rule on the cases of a job that asks only for a score on every seed."""
+    rulings: dict[Key, Ruling] = {}
+    for result in results:
+        if result.measured:
+            rulings.setdefault(result.key, Ruling("pass"))  # unless another seed had no score
+        elif result.status in ("skipped", "unsupported"):
+            rulings[result.key] = Ruling("skip", result.message)
+        else:
+            message = f"{result.message} [{result.key.id}]\n{result.traceback}"
+            rulings[result.key] = Ruling("fail", message)
     return rulings
 
 
 @dataclass(repr=False)
 class Outcome:
+    """The result of a job, such as `featbench.record` or `featbench.check`.
+
+    It is true if the job succeeded. It prints as the job's summary, and shows as HTML in a
+    notebook.
+
+    Attributes
+    ----------
+    ok : bool
+        Whether the job succeeded.
+    exit : Exit
+        The command's exit code: 0 for success, 1 for a regression or a broken model, and 125 if
+        something could not be measured.
+    blocks : list of Block
+        The summary, as headings, paragraphs, tables and charts.
+    run : Run
+        The measurements. `run.cases` holds a result for each case on each seed.
+    rulings : dict
+        For each case's key, whether its test passes, fails or is skipped under pytest.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import featbench
+    >>> from sklearn.linear_model import Ridge
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     outcome = featbench.record(
+    ...         "baseline.json",
+    ...         models={"ridge": Ridge()},
+    ...         features="summation",
+    ...         conditions="clean",
+    ...         folder=folder,
+    ...     )
+    >>> outcome.ok, int(outcome.exit)
+    (True, 0)
+    >>> outcome.run.cases[0].model
+    'ridge'
+    >>> outcome.assert_ok()
+    """
+
     exit: Exit
     blocks: list[Block]
     run: Run = field(default_factory=lambda: Run([]))
@@ -37,10 +79,17 @@ class Outcome:
 
     @property
     def ok(self) -> bool:
+        """Whether the job succeeded, so that the command would exit with 0."""
         return self.exit is Exit.OK
 
     def assert_ok(self) -> None:
-        """Raise AssertionError with the summary, unless the command would exit 0."""
+        """Fail a test, with the summary as its message, unless the job succeeded.
+
+        Raises
+        ------
+        AssertionError
+            If `ok` is false.
+        """
         __tracebackhide__ = True
         if not self.ok:
             raise AssertionError(repr(self))

@@ -1,4 +1,4 @@
-"""A study's findings in plain sentences and tables."""
+"""Writing up what a study found, as plain sentences and tables."""
 
 from collections.abc import Callable
 
@@ -7,70 +7,104 @@ from ..report.document import Block, Bullets, Curves, Heading, Interval, Interva
 from ..report.scores import in_paper_order
 from ..report.wording import listed, number
 from ..stats.paired import Estimate, fraction
-from .effects import LEARNT, Study
+from .effects import LEARNT, Remedy, Study
 
-MOST_MODELS, MOST_CHARTS = 30, 24
+MAX_MODELS, MAX_CHARTS = 30, 24
+MAX_NAMES = 20  # in one sentence
+NOTABLE_HARM = 0.01  # a smaller rise in NRMSD is not worth a warning, however sure it is
 
 
 def summary(study: Study) -> list[Block]:
-    sections = advice, _gains, _data_needed, _other_conditions, _blends
-    return [block for section in sections for block in section(study)]
+    """Return the advice, followed by the measurements behind it."""
+    return [
+        *advice(study),
+        *_gain_section(study),
+        *_data_needed_section(study),
+        *_extrapolation_section(study),
+        *_scaling_section(study),
+        *_blends_section(study),
+    ]
 
 
 def advice(study: Study) -> list[Block]:
+    """Return a list of recommendations for each model about which there is something to say."""
     blocks: list[Block] = []
-    for model in in_paper_order(study.models)[:MOST_MODELS]:
-        if sentences := _remedies(study, model) + _limits(study, model):
+    for model in in_paper_order(study.models)[:MAX_MODELS]:
+        if sentences := _sentences(study, model):
             blocks += [Heading(model, 3), Bullets(sentences)]
     return [Heading("Advice"), *blocks] if blocks else []
 
 
-def _say(opening: str, names: list[str]) -> list[str]:
-    return [f"{opening} {listed(names, 20)}."] if names else []
-
-
-def _remedies(study: Study, model: str) -> list[str]:
-    def needing(remedy: str) -> list[str]:
-        return [feature for feature in study.features if study.remedy(feature, model) == remedy]
-
-    hard = [f for f in needing("") if "+" not in f and (study.score(f, model) or 0) >= LEARNT]
+def _sentences(study: Study, model: str) -> list[str]:
+    names_by_opening = {
+        "Engineer": _features_needing(study, model, "engineer"),
+        "Scale the inputs and target for": _features_needing(study, model, "scale"),
+        "Supplying the feature brings no sure gain for": _features_needing(study, model, "skip"),
+        "It does not learn these unaided:": _not_learnt(study, model),
+        "Scaling harms": _harmed_by_scaling(study, model),
+        "It holds only inside the training range on": _not_extrapolated(study, model),
+        "A blend beats both of its members with": _blend_partners(study, model),
+    }
     return [
-        *_say("Engineer", needing("engineer")),
-        *_say("Scale the inputs and target for", needing("scale")),
-        *_say("Supplying the feature brings no sure gain for", needing("skip")),
-        *_say("It does not learn these unaided:", hard),
+        f"{opening} {listed(names, MAX_NAMES)}."
+        for opening, names in names_by_opening.items()
+        if names
     ]
 
 
-def _limits(study: Study, model: str) -> list[str]:
-    memorised = [
+def _is_sum(feature: str) -> bool:
+    """Whether this is one of the sums of two formulas, which are there to try blends on."""
+    return "+" in feature
+
+
+def _features_needing(study: Study, model: str, remedy: Remedy | None) -> list[str]:
+    return [feature for feature in study.features if study.remedy(feature, model) == remedy]
+
+
+def _not_learnt(study: Study, model: str) -> list[str]:
+    """Return the features that the model fails on, and for which no remedy was measured."""
+    return [
+        feature
+        for feature in _features_needing(study, model, None)
+        if not _is_sum(feature) and (study.score(feature, model) or 0) >= LEARNT
+    ]
+
+
+def _not_extrapolated(study: Study, model: str) -> list[str]:
+    """Return the features that the model learns inside the training range, but not outside it."""
+    return [
         feature
         for feature in study.features
         if (inside := study.score(feature, model)) is not None
         and inside < LEARNT <= (study.score(feature, model, "outside") or 0)
     ]
-    harmed = [
+
+
+def _harmed_by_scaling(study: Study, model: str) -> list[str]:
+    """Return the features on which scaling surely, and notably, raises the model's error."""
+    return [
         feature
         for feature in study.features
         if (effect := study.scaling(feature, model))
         and effect.low > 0
-        and (study.score(feature, model, "scaled") or 0) > (study.score(feature, model) or 0) + 0.01
+        and (study.score(feature, model, "scaled") or 0)
+        > (study.score(feature, model) or 0) + NOTABLE_HARM
     ]
-    partners = [
-        pair[pair[0] == model]
-        for blend, pair in study.pairs.items()
-        if model in pair
+
+
+def _blend_partners(study: Study, model: str) -> list[str]:
+    """Return the models whose blend with this one is surely better than either of them alone."""
+    return [
+        second if first == model else first
+        for blend, (first, second) in study.blend_members.items()
+        if model in (first, second)
         and (effect := study.blend_effect([blend], study.features))
         and effect.high < 0
-    ]
-    return [
-        *_say("Scaling harms", harmed),
-        *_say("It holds only inside the training range on", memorised),
-        *_say("A blend beats both of its members with", partners),
     ]
 
 
 def _figures(effect: Estimate) -> tuple[float, float, float]:
+    """Return an effect and the ends of its interval as relative changes, such as -0.2."""
     change, low, high = map(fraction, (effect.mean, *effect.interval()))
     return change, low, high
 
@@ -80,17 +114,16 @@ def _effect(effect: Estimate | None) -> str:
 
 
 def _table(study: Study, cell: Callable[[str, str], str]) -> Table:
+    """Make a table of `cell(feature, model)`, without the rows that would be empty."""
     models = in_paper_order(study.models)
     rows = [[feature, *(cell(feature, model) for model in models)] for feature in study.features]
     return Table(["feature", *models], [row for row in rows if any(row[1:])])
 
 
-def _section(title: str, explanation: str, table: Table, *shown: Block) -> list[Block]:
-    return [Heading(title), Text(explanation), *(shown or [table])] if table.rows else []
-
-
-def _gains(study: Study) -> list[Block]:
-    table = _table(study, lambda *at: _effect(study.gain(*at)))
+def _gain_section(study: Study) -> list[Block]:
+    table = _table(study, lambda feature, model: _effect(study.gain(feature, model)))
+    if not table.rows:
+        return []
     bars = [
         Interval(f"{model}, {feature}: {_effect(gain)}", *_figures(gain))
         for model in table.header[1:]
@@ -101,67 +134,76 @@ def _gains(study: Study) -> list[Block]:
         "The change in error from supplying the formula, where it is one part of a noisy target "
         "among other columns, with 95% intervals over seeds."
     )
-    return _section("Gain", explanation, table, Intervals("change in error", bars, table))
+    return [Heading("Gain"), Text(explanation), Intervals("change in error", bars, table)]
 
 
-def _data_needed(study: Study) -> list[Block]:
+def _data_needed_section(study: Study) -> list[Block]:
     def cell(feature: str, model: str) -> str:
-        curve, rows = study.curve(feature, model), study.rows_needed(feature, model)
-        return "" if len(curve) < 2 else f"{rows:,}" if rows else f"over {max(curve):,}"
+        curve = study.curve(feature, model)
+        if len(curve) < 2:
+            return ""
+        rows = study.rows_needed(feature, model)
+        return f"{rows:,}" if rows else f"over {max(curve):,}"
 
     table = _table(study, cell)
+    if not table.rows:
+        return []
     charts = {
-        row[0]: {model: study.spread(row[0], model) for model in table.header[1:]}
-        for row in table.rows[:MOST_CHARTS]
+        feature: {model: study.curve_with_range(feature, model) for model in table.header[1:]}
+        for feature, *_ in table.rows[:MAX_CHARTS]
     }
     explanation = (
         f"The fewest training rows tried at which NRMSD is under {LEARNT}, where the formula is "
         "the whole target. On a page, bands span the seeds."
     )
-    return _section("Data needed", explanation, table, table, Curves(charts))
+    return [Heading("Data needed"), Text(explanation), table, Curves(charts)]
 
 
-def _other_conditions(study: Study) -> list[Block]:
-    def from_clean(condition: str) -> Table:
-        def cell(feature: str, model: str) -> str:
-            score = study.score(feature, model, condition)
-            return (
-                "" if score is None else f"{number(study.score(feature, model))} → {number(score)}"
-            )
-
-        return _table(study, cell)
-
-    sections = {
-        "outside": (
-            "Extrapolation",
-            "inside the training range → with one input up to a quarter of the range above it",
-        ),
-        "scaled": ("Scaling", "from raw data → with inputs and target standardised"),
-    }
-    return [
-        block
-        for condition, (title, explanation) in sections.items()
-        for block in _section(title, f"NRMSD {explanation}.", from_clean(condition))
-    ]
+def _extrapolation_section(study: Study) -> list[Block]:
+    explanation = (
+        "NRMSD inside the training range → with one input up to a quarter of the range above it."
+    )
+    return _condition_section(study, "outside", "Extrapolation", explanation)
 
 
-def _blends(study: Study) -> list[Block]:
-    sums = [feature for feature in study.features if "+" in feature]
-    kinds = {"single features": [f for f in study.features if f not in sums], "sums": sums}
-    kinds = {name: features for name, features in kinds.items() if features}
-    across, within = study.blends_by_kind()
-    groups = {blend: [blend] for blend in sorted(study.pairs)}
+def _scaling_section(study: Study) -> list[Block]:
+    explanation = "NRMSD from raw data → with inputs and target standardised."
+    return _condition_section(study, "scaled", "Scaling", explanation)
+
+
+def _condition_section(study: Study, condition: str, title: str, explanation: str) -> list[Block]:
+    """Show each score on clean data beside the score under another condition."""
+
+    def cell(feature: str, model: str) -> str:
+        clean, changed = study.score(feature, model), study.score(feature, model, condition)
+        return "" if changed is None else f"{number(clean)} → {number(changed)}"
+
+    table = _table(study, cell)
+    return [Heading(title), Text(explanation), table] if table.rows else []
+
+
+def _blends_section(study: Study) -> list[Block]:
+    if not study.blend_members:
+        return []
+    columns = {}
+    if singles := [feature for feature in study.features if not _is_sum(feature)]:
+        columns["single features"] = singles
+    if sums := [feature for feature in study.features if _is_sum(feature)]:
+        columns["sums"] = sums
+
+    def row(label: str, blends: list[str]) -> list[str]:
+        effects = [study.blend_effect(blends, features) for features in columns.values()]
+        return [label, *map(_effect, effects)]
+
+    rows = [row(blend, [blend]) for blend in sorted(study.blend_members)]
+    across, within = study.blends_across_and_within()
     if across and within:
-        groups |= {"all pairs across families": across, "all pairs within one": within}
-    rows = [
-        [name, *(_effect(study.blend_effect(group, kind)) for kind in kinds.values())]
-        for name, group in groups.items()
-    ]
-    if across and within:
-        gaps = map(study.across_versus_within, kinds.values())
+        gaps = [study.across_versus_within(features) for features in columns.values()]
+        rows.append(row("all pairs across families", across))
+        rows.append(row("all pairs within one", within))
         rows.append(["across, against within", *map(_effect, gaps)])
     explanation = (
         "The change in error against the better of the two members, with 95% intervals over seeds. "
         "Weights are fitted on validation rows. The families are svr with neural, and the trees."
     )
-    return _section("Blends", explanation, Table(["blend", *kinds], rows))
+    return [Heading("Blends"), Text(explanation), Table(["blend", *columns], rows)]

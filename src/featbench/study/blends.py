@@ -1,4 +1,4 @@
-"""Blends of every pair of models, from the errors that their own cases left behind."""
+"""Blends of two models. A blend needs no fit, since its errors are a mean of its members'."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,11 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from ..core.result import Result
+from ..core.types import Floats
 
-VALIDATION_ROWS = 500
+VALIDATION_ROWS = 500  # the first of a case's held-out rows, on which the weights are chosen
 
 
 def blends(results: Iterable[Result]) -> list[Result]:
+    """Blend every pair of results that were measured on the same rows and kept their errors."""
     on_same_data = defaultdict(list)
     for result in sorted(results, key=lambda result: result.model):
         if result.errors is not None:
@@ -20,16 +22,15 @@ def blends(results: Iterable[Result]) -> list[Result]:
 
 
 def blend(first: Result, second: Result) -> Result:
-    """The weighted mean that is best on the validation rows, scored on the test rows."""
-    (first_validation, first_test), (second_validation, second_test) = (
-        np.split(member.errors, [VALIDATION_ROWS]) for member in (first, second)
-    )
-    gap = second_validation - first_validation
-    weight = float(np.clip(second_validation @ gap / (gap @ gap), 0, 1)) if gap.any() else 0.5
+    """Find the weighted mean that is best on the validation rows, and score it on the test rows."""
+    first_validation, first_test = np.split(first.errors, [VALIDATION_ROWS])
+    second_validation, second_test = np.split(second.errors, [VALIDATION_ROWS])
+    weight = _best_weight(first_validation, second_validation)
+    test_errors = weight * first_test + (1 - weight) * second_test
     return first.but(
         model=f"{first.model}+{second.model}",
         condition="blend",
-        nrmsd=float(np.sqrt(np.mean((weight * first_test + (1 - weight) * second_test) ** 2))),
+        nrmsd=float(np.sqrt(np.mean(test_errors**2))),
         fit_seconds=first.fit_seconds + second.fit_seconds,
         predict_seconds=first.predict_seconds + second.predict_seconds,
         predictions="",
@@ -39,3 +40,11 @@ def blend(first: Result, second: Result) -> Result:
         parameters={"first": first.model, "second": second.model, "weight": f"{weight:.2f}"},
         errors=None,
     )
+
+
+def _best_weight(first_errors: Floats, second_errors: Floats) -> float:
+    """Return the first model's weight, from 0 to 1, that gives the least squared error."""
+    gap = second_errors - first_errors
+    if not gap.any():
+        return 0.5
+    return float(np.clip(second_errors @ gap / (gap @ gap), 0, 1))

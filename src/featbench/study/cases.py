@@ -1,9 +1,10 @@
-"""The cases behind the advice: gain, learning curves, extrapolation, scaling and blends."""
+"""`featbench study`: choose the cases behind the advice, run them, and sum them up."""
 
 from itertools import product
 
 from ..core.case import CLEAN, Case, Source
 from ..core.errors import Exit
+from ..core.result import Result
 from ..core.scope import Scope
 from ..data.conditions import STUDY_CONDITIONS
 from ..data.formulas import Formula, sum_of
@@ -29,7 +30,8 @@ DEFAULT_FEATURES = (
     "rational_poly",
     "stddev",
 )
-# In the paper, the first of each suits the SVR and the network, and the second suits the trees.
+# Sums of two formulas, where a blend should help: in the paper, the first of each pair suits the
+# SVR and the network, and the second suits the trees.
 SUMS = (
     ("distance", "rational_poly"),
     ("summation", "quad_roots_published"),
@@ -37,37 +39,59 @@ SUMS = (
 )
 ROWS = 2_000
 TEST_ROWS = 2_000
-CURVE_STEPS = (16, 8, 4, 2)  # the curve's other sizes, as divisors of the rows
-FEWEST_ROWS = 50
+CURVE_DIVISORS = (16, 8, 4, 2)  # a learning curve also tries the rows divided by each of these
+MIN_CURVE_ROWS = 50
 SEEDS = 5
 
 
 def study_cases(scope: Scope, project: Project) -> list[Case]:
-    names = [*DEFAULT_FEATURES, *(n for n in scope.chosen.get("feature", ()) if n in FEATURES)]
-    singles: dict[str, Source] = {name: Formula(name) for name in names}
+    """Return every case that a study offers, before any selection.
+
+    A single formula is tried under each of the study's conditions, and on fewer rows for its
+    learning curve. A sum is there only for the blends, so it gets only the clean condition.
+    """
+    requested = [name for name in scope.chosen.get("feature", ()) if name in FEATURES]
+    singles: dict[str, Source] = {name: Formula(name) for name in [*DEFAULT_FEATURES, *requested]}
     sums = {"+".join(pair): Formula(sum_of(*pair)) for pair in SUMS}
-    rows = scope.rows or ROWS
-    variants = [(condition, rows) for condition in STUDY_CONDITIONS.values()]
-    variants += [(CLEAN, rows // step) for step in CURVE_STEPS if rows // step >= FEWEST_ROWS]
     sources, models = singles | project.features | sums, PAPER_MODELS | project.models
-    return [
-        Case("study", name, source, model, size, 0, condition, TEST_ROWS, VALIDATION_ROWS)
-        for (name, source), model in product(sources.items(), models.values())
-        if name in (model.tables or [name])
-        for condition, size in (variants[:1] if name in sums else variants)
-    ]
+
+    rows = scope.rows or ROWS
+    curve_sizes = [rows // divisor for divisor in CURVE_DIVISORS]
+    variants = [(condition, rows) for condition in STUDY_CONDITIONS.values()]
+    variants += [(CLEAN, size) for size in curve_sizes if size >= MIN_CURVE_ROWS]
+
+    cases = []
+    for (name, source), model in product(sources.items(), models.values()):
+        if model.tables and name not in model.tables:
+            continue
+        cases += [
+            Case("study", name, source, model, size, 0, condition, TEST_ROWS, VALIDATION_ROWS)
+            for condition, size in ([(CLEAN, rows)] if name in sums else variants)
+        ]
+    return cases
 
 
 def study(scope: Scope, cases: list[Case], runner: Runner) -> Outcome:
+    """Run the cases on several seeds, blend the models, and return the advice."""
+    # Only the cases with clean data and all the rows are blended, so only they keep their errors.
     blended = CLEAN.name, scope.rows or ROWS
-    found = [
+    results = [
         result if (result.condition, result.rows) == blended else result.but(errors=None)
         for result in on_seeds(cases, scope.seed_range(0, SEEDS), runner)
     ]
-    run, without = Run(found + blends(found)), scores.unmeasured(found, tracebacks=3)
-    if not any(result.measured for result in found):
-        blocks = [Text("Nothing was measured."), *without]
-        return Outcome(Exit.NOT_MEASURED, blocks, run, rulings_of(found))
-    code = Exit.NOT_MEASURED if any(r.status == "unavailable" for r in found) else Exit.OK
-    code = Exit.REGRESSION if any(result.status == "broken" for result in found) else code
-    return Outcome(code, [*advice.summary(Study(run.cases)), *without], run, rulings_of(found))
+    run, rulings = Run(results + blends(results)), rulings_of(results)
+    unmeasured = scores.unmeasured(results, tracebacks=3)
+    if not any(result.measured for result in results):
+        blocks = [Text("Nothing was measured."), *unmeasured]
+        return Outcome(Exit.NOT_MEASURED, blocks, run, rulings)
+    blocks = [*advice.summary(Study(run.cases)), *unmeasured]
+    return Outcome(_exit_code(results), blocks, run, rulings)
+
+
+def _exit_code(results: list[Result]) -> Exit:
+    statuses = {result.status for result in results}
+    if "broken" in statuses:
+        return Exit.REGRESSION
+    if "unavailable" in statuses:
+        return Exit.NOT_MEASURED
+    return Exit.OK
