@@ -19,7 +19,7 @@ from featbench.core.split import Split
 from featbench.models.general import GENERAL, general
 from featbench.models.own import from_objects
 from featbench.search.formulas.parsing import parse
-from featbench.search.probing import kind_of
+from featbench.search.model_kind import model_kind
 from featbench.search.proof import Trial
 
 HOSTILE = '=cmd|\'<b>"""\n[x]'
@@ -94,7 +94,7 @@ def test_probing_tells_each_models_kind(name):
     expected = "linear" if name == "linear" else "smooth" if GENERAL[name][3] else "trees"
     X, y = shops(300)
     for classes in (False, True):
-        assert kind_of(general(name, classes).fit(X, y > 3 if classes else y), X) == expected
+        assert model_kind(general(name, classes).fit(X, y > 3 if classes else y), X) == expected
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,10 @@ from ..models.general import GENERAL, general
 from ..options import path
 from ..report.document import as_text
 from ..search import findings
+from ..search.formulas.evaluation import evaluator
 from ..search.formulas.export import as_python
-from ..search.formulas.terms import reader
 from ..search.holding import held_out_of_table
-from ..search.search import MOST_FEATURES, search
+from ..search.search import MAX_FEATURES, search
 from ..store import files
 from ..store.project import Project
 from .fitting import progress_of
@@ -35,7 +35,7 @@ def suggest(arguments: Namespace) -> int:
     sys.path[:0] = map(str, project.import_path)
     table, outputs = _table(arguments, project), jobs.outputs_of(vars(arguments))
     with outputs.guarding(table.files, [arguments.output, arguments.python]):
-        require_between("--max-features", arguments.max_features, 1, MOST_FEATURES)
+        require_between("--max-features", arguments.max_features, 1, MAX_FEATURES)
         require_between("--seed", arguments.seed, 0, 2**30)
         _require_ours(arguments.python)
         if arguments.output and arguments.output.suffix.lower() not in (
@@ -67,7 +67,7 @@ def suggest(arguments: Namespace) -> int:
         if arguments.python:
             files.write_text(arguments.python, as_python(found.features))
         if arguments.output:
-            read = reader(rows.X)
+            read = evaluator(rows.X)
             added = {name: read(term) for name, term in found.features.items()}
             with files.replacing(arguments.output) as file:
                 writing.write(writing.widened(table, added), file.buffer, arguments.output)

@@ -11,8 +11,9 @@ from ..core import frames
 from ..core.case import SHARED, Case
 from ..core.split import Split
 from ..data.tables import Given, Rows
+from .formulas.evaluation import evaluator
 from .formulas.operations import bounded
-from .formulas.terms import Term, reader
+from .formulas.terms import Term
 
 MOST_LEVELS, MOST_COLUMNS = 50, 200
 BATCH = 1 / 40  # of the training rows
@@ -47,7 +48,8 @@ def columns_of(candidate: Any, X: Any) -> list[Any]:
     """A function's or a formula's values, in the order of X's rows."""
     with np.errstate(all="ignore"):
         return _as_columns(
-            reader(X)(candidate) if isinstance(candidate, Term) else candidate(copy.deepcopy(X)), X
+            evaluator(X)(candidate) if isinstance(candidate, Term) else candidate(copy.deepcopy(X)),
+            X,
         )
 
 

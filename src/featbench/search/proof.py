@@ -16,7 +16,8 @@ from ..core.result import Result
 from ..core.split import Split
 from ..core.task import BadMetric
 from ..stats.paired import estimate, fraction
-from .formulas.terms import Term, reader
+from .formulas.evaluation import evaluator
+from .formulas.terms import Term
 
 BLOCKS, BLOCKS_FOR_A_METRIC = 40, 10
 LEAST_GAIN = 0.005
@@ -52,7 +53,7 @@ class Trial:
             data, blocks=parts, facts={"data": "", "tested": units, "split": "held out"}
         )
         self.model, self.seed = model, seed
-        self._readers = reader(data.X), reader(data.X_test)
+        self._readers = evaluator(data.X), evaluator(data.X_test)
         self.base, self.fitted = self._fit({})
 
     def _fit(self, features: Mapping[str, Term], stream: int = 0) -> tuple[Result, Any]:

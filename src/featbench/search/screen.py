@@ -1,175 +1,119 @@
-"""The rows that choose features, as columns of numbers, and the cheap test that ranks formulas."""
+"""The cheap tests that rank and thin out thousands of formulas without fitting a model.
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+A formula is scored by sorting the rows by it, cutting them into equal bins, and asking how much of
+a signal's variance the bins' means explain. A signal is the target, or a residual of it.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..core import frames
-from ..data.tables import date_columns
-from .formulas.operations import READERS
-from .formulas.parsing import column
-from .formulas.terms import Term, call, computed, reader
+from ..core.types import Floats, Integers
+from .formulas.terms import Term
+from .sample import Sample
 
-MOST_COLUMNS = 64
-MOST_TARGETS = 5
-MOST_LEVELS, FEWEST_IN_LEVEL = 30, 10
-ROWS_PER_BIN, MOST_BINS = 40, 48
-CHUNK = 64
+SCREENING_ROWS = 4_000  # enough to rank formulas; more would only cost time
+ROWS_PER_BIN = 40  # enough for a bin's mean to be steady
+MIN_BINS, MAX_BINS = 4, 48
+TERMS_PER_BATCH = 64  # scored at once, which bounds the memory used
+
+# Rank correlations from which a formula adds nothing to another, or to a column of the table.
+DUPLICATE_OF_FORMULA, DUPLICATE_OF_COLUMN = 0.98, 0.999
+CORRELATION_ROWS = 1_000  # enough to tell such high correlations
+
+TINY = 1e-300  # added to a divisor that may be zero
+NO_PRIOR = 1e-9  # as `prior_rows`, shrinks nothing but gives an empty group the overall mean
 
 
-class Bench:
-    """Its rows must be in random order, so that ties and halves are random too."""
+def binned_scores(
+    sample: Sample, terms: Sequence[Term], signals: Floats, max_rows: int | None = None
+) -> Floats:
+    """Score how well each term's bins explain each column of `signals`, on the first rows.
 
-    def __init__(self, X: Any, y: Any, classes: bool, units: Any) -> None:
-        self.rows, self.classes = len(y), classes
-        self.codes: Any = frames.coded(y)[1] if classes else None
-        self.known: dict[Term, Any] = {}
-        self.targets, self.target_names = self._targets(y)
-        self.numbers, self.levels = self._columns(X)
-        # Where whole groups are held out, new rows share no level of the column that names them.
-        self.levels = [term for term in self.levels if not _same_groups(self.known[term], units)]
-        self.groups = {
-            term: codes
-            for term in (*self.levels, *self.numbers)
-            if (codes := self._grouped(term)) is not None and not _same_groups(codes, units)
-        }
-        self.flags = [flag for term in self.levels for flag in self._flags(term)]
-        self.flags += [
-            call("missing", n)
-            for n in self.numbers
-            if np.isnan(self.known[n]).sum() >= FEWEST_IN_LEVEL
-        ]
+    The result has the shape (terms, signals). It is a z-score: an unrelated term scores about 0,
+    give or take 1.
+    """
+    signals = signals[:max_rows]
+    n_bins = _bin_count(len(signals))
+    bin_size = len(signals) // n_bins
+    n_rows = n_bins * bin_size
+    signals = signals[:n_rows]
+    standardised = (signals - signals.mean(axis=0)) / (signals.std(axis=0) + TINY)
+    standardised = standardised.astype(np.float32)
 
-    def _targets(self, y: Any) -> tuple[Any, list[str]]:
-        """A column for a number or for two classes, else one for each of the commonest classes."""
-        if not self.classes:
-            return y.astype(float)[:, None], ["target"]
-        names = frames.coded(y)[0]
-        self.shown = [1] if len(names) == 2 else np.argsort(-np.bincount(self.codes))[:MOST_TARGETS]
-        labels = [f"target == {frames.as_text(names[code])!r}" for code in self.shown]
-        return (self.codes[:, None] == np.array(self.shown)) * 1.0, labels
+    ones = np.ones(bin_size, np.float32)
+    scores = [np.empty((0, signals.shape[1]))]
+    for start in range(0, len(terms), TERMS_PER_BATCH):
+        batch = terms[start : start + TERMS_PER_BATCH]
+        order = sample.float32_matrix(batch, n_rows).argsort(axis=1)
+        binned = standardised.take(order, axis=0).reshape(len(batch), n_bins, bin_size, -1)
+        bin_sums = ones @ binned  # faster than sum(axis=2)
+        r_squared = np.minimum((bin_sums**2).sum(axis=1) / bin_size / n_rows, 0.9999)
+        # By chance alone, this likelihood ratio is chi-squared with n_bins - 1 degrees of freedom.
+        chi_squared = -n_rows * np.log1p(-r_squared)
+        scores.append((chi_squared - n_bins + 1) / np.sqrt(2 * n_bins))
+    return np.concatenate(scores)
 
-    def _columns(self, X: Any) -> tuple[list[Term], list[Term]]:
-        read, dated = reader(X), date_columns(X)
-        numbers: list[Term] = []
-        levels: list[Term] = []
-        for name in frames.labels(X):
-            term = call("date", name) if name in dated else column(X, name)
-            try:
-                self.known[term] = read(term)
-            except ValueError:  # dates that are not written year first
-                self.known[term := call("level", name)] = read(call("level", name))
-            parts = [
-                call(part, term) for part in ("hour", "weekday", "day_of_year") if term.op == "date"
-            ]
-            (levels if term.op == "level" else numbers).extend([term, *parts])
-        for term in numbers:
-            values = self.values(term)
-            self.known[term] = np.where(np.isfinite(values), values, np.nan)
-        numbers = [term for term in numbers if np.ptp(self.filled(term)) > 0]
-        return numbers, levels[:MOST_COLUMNS]
 
-    def _grouped(self, term: Term) -> Any:
-        """Codes from 0, if the column is text or whole numbers that many rows share."""
-        values = self.known[term]
-        if term.op != "level" and not np.array_equal(values, np.round(values), equal_nan=True):
-            return None
-        levels, codes = frames.coded(values)
-        return codes + 1 if 1 < len(levels) <= self.rows / FEWEST_IN_LEVEL else None
+def binned_fit(sample: Sample, term: Term, signals: Floats) -> Floats:
+    """Predict each row's signals by their mean in its bin of the term, or in its level."""
+    if term.op == "level":
+        codes = frames.coded(sample.cache[term])[1] + 1
+    else:
+        values = sample.clipped(term)
+        bin_size = sample.n_rows // _bin_count(sample.n_rows)
+        edges = np.sort(values)[bin_size::bin_size]
+        codes = edges.searchsorted(values)
+    fitted: Floats = group_means(codes, signals)[codes]
+    return fitted
 
-    def _flags(self, term: Term) -> list[Term]:
-        levels, codes = frames.coded(self.known[term])
-        counts = np.bincount(codes[codes >= 0], minlength=1)
-        common = np.argsort(-counts, kind="stable")[: 1 if len(levels) == 2 else MOST_LEVELS]
-        flags = {
-            call("equals", term, levels[at]): codes == at
-            for at in common
-            if FEWEST_IN_LEVEL <= counts[at] < self.rows
-        }
-        self.known |= {flag: values * 1.0 for flag, values in flags.items()}
-        return list(flags)
 
-    def values(self, term: Term) -> Any:
-        if (found := self.known.get(term)) is not None:
-            return found
-        assert term.op not in READERS
-        return computed(term, self.values)
-
-    def keep(self, term: Term) -> None:
-        self.known[term] = self.values(term)
-
-    def filled(self, term: Term) -> Any:
-        return self.matrix([term], np.float64)[0]
-
-    def matrix(self, terms: Sequence[Term], kind: Any = np.float32, rows: int | None = None) -> Any:
-        """A row for each term, within its limits."""
-        stacked = np.empty((len(terms), min(rows or self.rows, self.rows)))
-        for place, term in enumerate(terms):
-            values = self.values(term)
-            stacked[place] = values[:rows] if np.ndim(values) else values
-        low, high, fill = limits(stacked)
-        np.clip(stacked, low, high, out=stacked)
-        np.copyto(stacked, fill, where=np.isnan(stacked))
-        return (stacked if kind is np.float64 else stacked - fill).astype(kind, copy=False)
-
-    def scores(self, terms: Sequence[Term], residuals: Any, rows: int | None = None) -> Any:
-        """By term and residual: the variance that its bins explain, in units of chance."""
-        count = bin_count(min(len(residuals), rows or self.rows))
-        residuals = residuals[: len(residuals[:rows]) // count * count]
-        residuals = (
-            (residuals - residuals.mean(axis=0)) / (residuals.std(axis=0) + 1e-300)
-        ).astype("f")
-        used, found = len(residuals), [np.empty((0, residuals.shape[1]))]
-        ones = np.ones(used // count, "f")
-        for start in range(0, len(terms), CHUNK):
-            order = self.matrix(terms[start : start + CHUNK], rows=used).argsort(axis=1)
-            sums = ones @ residuals.take(order, axis=0).reshape(len(order), count, len(ones), -1)
-            explained = np.minimum((sums**2).sum(axis=1) / len(ones) / used, 0.9999)
-            found.append((-used * np.log1p(-explained) - count + 1) / np.sqrt(2 * count))
-        return np.concatenate(found)
-
-    def smoothed(self, term: Term, residuals: Any) -> Any:
-        """The residuals' mean in each row's bin, or level."""
-        if term.op == "level":
-            codes = frames.coded(self.known[term])[1] + 1
-        else:
-            values = self.filled(term)
-            cuts = np.sort(values)[:: self.rows // bin_count(self.rows)][1:]
-            codes = cuts.searchsorted(values)
-        return group_means(codes, residuals)[codes]
-
-    def without(self, terms: Iterable[Term], residuals: Any) -> Any:
+def additive_residuals(sample: Sample, terms: Sequence[Term], signals: Floats) -> Floats:
+    """Return what the terms cannot explain one at a time, by two rounds of backfitting."""
+    for _ in range(2):
         for term in terms:
-            residuals = residuals - self.smoothed(term, residuals)
-        return residuals
+            signals = signals - binned_fit(sample, term, signals)
+    return signals
 
 
-def _same_groups(values: Any, units: Any) -> bool:
-    count = len(set(values.tolist()))
-    return count == len(np.unique(units)) == len(set(zip(values.tolist(), units, strict=True)))
+def group_means(
+    codes: Integers, values: Floats, n_groups: int = 0, prior_rows: float = 1
+) -> Floats:
+    """Return the mean of each column of `values` in each group, with a row for each group.
+
+    Each mean is shrunk as if its group had `prior_rows` more rows at the overall mean. Pass
+    `n_groups` if the last groups may have no rows.
+    """
+    sums = np.column_stack([np.bincount(codes, column, n_groups) for column in values.T])
+    counts = np.bincount(codes, minlength=n_groups)
+    means: Floats = (sums + prior_rows * values.mean(axis=0)) / (counts + prior_rows)[:, None]
+    return means
 
 
-def bin_count(rows: int) -> int:
-    return int(np.clip(rows // ROWS_PER_BIN, 4, MOST_BINS))
+def drop_near_duplicates(
+    sample: Sample, terms: Sequence[Term], columns: Sequence[Term] = ()
+) -> list[Term]:
+    """Drop each term that orders the rows almost as an earlier one, or one of `columns`, does."""
+    from scipy.stats import rankdata
+
+    if not terms:
+        return []
+    values = sample.float32_matrix([*columns, *terms], CORRELATION_ROWS)
+    ranks = rankdata(values, axis=1).astype(np.float32)
+    # A constant term has no correlation, and counts as a duplicate of everything.
+    correlations = np.nan_to_num(np.abs(np.atleast_2d(np.corrcoef(ranks))), nan=1)
+    with_columns = correlations[len(columns) :, : len(columns)]
+    with_terms = correlations[len(columns) :, len(columns) :]
+    kept: list[int] = []
+    for index in range(len(terms)):
+        if (
+            with_terms[index, kept].max(initial=0) < DUPLICATE_OF_FORMULA
+            and with_columns[index].max(initial=0) < DUPLICATE_OF_COLUMN
+        ):
+            kept.append(index)
+    return [terms[index] for index in kept]
 
 
-def group_means(codes: Any, values: Any, size: int = 0, prior: float = 1) -> Any:
-    """By group and column of `values`, drawn towards the overall mean by `prior` rows."""
-    sums = np.column_stack([np.bincount(codes, column, size) for column in values.T])
-    return (sums + prior * values.mean(axis=0)) / (np.bincount(codes, minlength=size) + prior)[
-        :, None
-    ]
-
-
-def limits(stacked: Any) -> tuple[Any, Any, Any]:
-    """For each row: its range without wild values, and its median."""
-    sample = stacked[:, :1_000]
-    finite = np.isfinite(sample)
-    ordered, last = np.sort(np.where(finite, sample, np.inf)), finite.sum(axis=1, keepdims=True) - 1
-    places = np.maximum(np.round(last * np.array([0.003, 0.5, 0.997])), 0).astype(int)
-    low, fill, high = np.nan_to_num(np.take_along_axis(ordered, places, 1), posinf=0).T[:, :, None]
-    reach = np.where(high > low, 2 * (high - low), 1 + abs(high))
-    least = np.fmin.reduce(stacked, axis=1, keepdims=True)
-    most = np.fmax.reduce(stacked, axis=1, keepdims=True)
-    return np.fmax(least, low - reach), np.fmin(most, high + reach), fill
+def _bin_count(n_rows: int) -> int:
+    return int(np.clip(n_rows // ROWS_PER_BIN, MIN_BINS, MAX_BINS))

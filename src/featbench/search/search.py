@@ -1,7 +1,14 @@
-"""Which formulas help this model on this table. docs/search.md explains the method."""
+"""The steps of a feature search, from a model and a table to proven formulas.
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+1. Fit the model as it is, and probe what kind it is (`model_kind`).
+2. On a `sample` of the training rows, grow a `pool` of formulas from the `families`.
+3. Choose a few in the way that suits the model (`selection`).
+4. Refit the model with them, and keep them if they gain on the held-out rows (`proof`).
+
+docs/search.md explains the method.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,165 +16,145 @@ from ..core import frames
 from ..core.model import Model
 from ..core.result import Result
 from ..core.task import is_classifier
+from ..core.types import Columns, Estimator, Floats, Integers
 from ..data.tables import Rows
 from ..report.wording import listed
 from ..run.progress import Progress
-from .exploring import Exploration
-from .formulas.terms import Term, call, reader
-from .forward_selection import for_lines
+from .formulas.bounds import with_bounds
 from .holding import Division
-from .probing import kind_of, output_of
-from .proof import Effect, Trial, named
-from .screen import Bench, group_means, limits
+from .leaks import leaking_columns
+from .model_kind import model_kind, model_outputs
+from .pool import FormulaPool
+from .proof import Trial, named
+from .result import (
+    MIN_ROWS,
+    NEW_COLUMNS_IGNORED,
+    NO_SURE_GAIN,
+    NOTHING_PROPOSED,
+    TOO_FEW_ROWS,
+    SearchResult,
+)
+from .sample import Sample
+from .selection.forward import forward_selection
+from .selection.refitting import select_by_refitting
+from .selection.trees import select_for_trees
 
-FEWEST_ROWS = 60
-MOST_ROWS, MOST_CELLS = 30_000, 5_000_000  # to fit on, and as many again to prove on
-CHOOSING_ROWS, TRYING_ROWS = 12_000, 4_000
-BY_CHANCE = 0.05
-GIVES_AWAY = 0.995
-STEPS = 4
-MOST_FEATURES = 100
-IGNORED = 'the model ignores new columns; a pipeline needs remainder="passthrough"'
+# Limits that keep a search fast on a large table.
+MAX_ROWS, MAX_CELLS = 30_000, 5_000_000  # to fit the model on, and as many again to prove on
+SAMPLE_ROWS = 12_000  # to choose formulas on
+REFITTING_ROWS = 4_000  # to refit the model on once for each formula
+MAX_FEATURES = 100  # the most that a user may ask for
 
-
-@dataclass
-class Found:
-    features: dict[str, Term] = field(default_factory=dict)
-    gain: Effect | None = None  # of all that were proposed, even if they then failed their proof
-    so_far: list[Effect] = field(default_factory=list)  # of the first one, the first two...
-    leaks: list[str] = field(default_factory=list)
-    kind: str = ""
-    why_none: str = ""
-    scores: tuple[Result, ...] = ()  # without, and with
-    rows: tuple[int, int] = (0, 0)  # that chose, and that proved
-    split: str = ""
+SIGNIFICANCE_LEVEL = 0.05  # the accepted chance of keeping features that gain nothing
+N_STEPS = 4  # on the progress bar, before each feature is measured
 
 
 def search(
     model: Model,
     rows: Rows,
     division: Division,
-    most: int,
+    max_features: int,
     seed: int,
     each: bool = False,
     progress: Progress | None = None,
-) -> Found:
-    progress, rng = progress or Progress(), np.random.default_rng(seed)
-    units, parts = division.units, (division.choosing, division.proving)
-    if len(parts[0]) < FEWEST_ROWS // 2 or len(parts[1]) < FEWEST_ROWS // 6:
-        return Found(why_none=f"a search needs at least {FEWEST_ROWS} rows")
-    size = min(MOST_ROWS, max(TRYING_ROWS, MOST_CELLS // rows.X.shape[1]))
-    train, test = (np.sort(rng.permutation(part)[:size]) for part in parts)
-    steps, taken = STEPS + most * each, list(frames.labels(rows.X))
-    progress.update(0, steps, "fitting the model as it is")
+) -> SearchResult:
+    """Find up to `max_features` formulas that lower the model's loss on the held-out rows.
+
+    With `each`, also measure what each formula adds to those before it, at one fit for each.
+    """
+    if len(division.choosing) < MIN_ROWS // 2 or len(division.proving) < MIN_ROWS // 6:
+        return SearchResult(why_none=TOO_FEW_ROWS)
+    progress = progress or Progress()
+    n_steps = N_STEPS + max_features if each else N_STEPS
+    rng, units = np.random.default_rng(seed), division.units
+
+    progress.update(0, n_steps, "fitting the model as it is")
+    max_rows = min(MAX_ROWS, max(REFITTING_ROWS, MAX_CELLS // rows.X.shape[1]))
+    train = np.sort(rng.permutation(division.choosing)[:max_rows])
+    test = np.sort(rng.permutation(division.proving)[:max_rows])
     try:
         trial = Trial(model, rows.select(train, test), units[test], seed)
     except (ValueError, TypeError) as error:
-        if texts := [
-            n
-            for n, at in frames.labels(rows.X).items()
-            if not frames.is_numeric(frames.plain(rows.X[at]))
-        ]:
-            error.add_note(
-                f"The model must take the table as it is, "
-                f"with the text or dates in {listed(texts)}."
-            )
+        _add_note_about_text(error, rows.X)
         raise
-    found = Found(rows=(len(train), len(test)), split=division.about, scores=(_bare(trial.base),))
+    found = SearchResult(
+        scores=(_score_only(trial.base),),
+        n_training_rows=len(train),
+        n_held_out_rows=len(test),
+        split=division.about,
+    )
 
-    progress.update(1, steps, "trying formulas")
-    choosing = rng.permutation(train)[:CHOOSING_ROWS]
-    X, y = frames.take(rows.X, choosing), rows.y[choosing]
-    with np.errstate(all="ignore"):
-        bench = Bench(X, y, is_classifier(trial.fitted), units[choosing])
-        found.kind, found.leaks = kind_of(trial.fitted, X), _leaks(bench)
-        explored = Exploration(bench, _leftover(trial.fitted, X, bench), rng)
-        lines = [] if found.kind == "trees" else for_lines(explored, most)
-        trees = [] if found.kind == "linear" else explored.for_trees(most)
-        features = named(_bounded(list(dict.fromkeys(lines + trees)), X), taken)
-    if found.kind == "smooth" and features:
-        progress.update(2, steps, "choosing with the model")
-        few = choosing[np.argsort(units[choosing[:TRYING_ROWS]], kind="stable")]
-        first, second = np.split(few, [len(few) * 2 // 3])
-        features = _by_trial(
-            Trial(model, rows.select(first, second), units[second], seed),
-            features,
-            len(lines),
-            most,
-        )
+    progress.update(1, n_steps, "trying formulas")
+    sampled = rng.permutation(train)[:SAMPLE_ROWS]
+    X = frames.take(rows.X, sampled)
+    with np.errstate(all="ignore"):  # many formulas overflow or divide by zero somewhere
+        sample = Sample(X, rows.y[sampled], is_classifier(trial.fitted), units[sampled])
+        found.model_kind = kind = model_kind(trial.fitted, X)
+        found.leaks = leaking_columns(sample)
+        pool = FormulaPool(sample, _training_residuals(trial.fitted, X, sample), rng)
+        for_linear = [] if kind == "trees" else forward_selection(pool, max_features)
+        for_trees = [] if kind == "linear" else select_for_trees(pool, max_features, rng)
+        formulas = with_bounds(dict.fromkeys(for_linear + for_trees), X)
+    features = named(formulas, list(frames.labels(rows.X)))
+    if kind == "smooth" and features:
+        progress.update(2, n_steps, "choosing with the model")
+        inner_train, inner_test = _inner_split(sampled[:REFITTING_ROWS], units)
+        inner_trial = Trial(model, rows.select(inner_train, inner_test), units[inner_test], seed)
+        features = select_by_refitting(inner_trial, features, len(for_linear), max_features)
     if not features:
-        return replace(found, why_none="no formula explains more of the target than chance would")
+        return replace(found, why_none=NOTHING_PROPOSED)
 
-    progress.update(3, steps, "proving them on other rows")
+    progress.update(3, n_steps, "proving them on other rows")
     result = trial.result(features)
-    found.gain, found.scores = trial.effect(result), (*found.scores, _bare(result))
+    found.gain = trial.effect(result)
+    found.scores += (_score_only(result),)
     if result.predicts_as(trial.base):
-        return replace(found, why_none=IGNORED)
-    if found.kind == "smooth" and found.gain.p <= BY_CHANCE:
+        return replace(found, why_none=NEW_COLUMNS_IGNORED)
+    if kind == "smooth" and found.gain.p <= SIGNIFICANCE_LEVEL:
         found.gain = trial.over_seeds(features, found.gain)
-    if found.gain.p > BY_CHANCE or not trial.worthwhile(found.gain):
-        return replace(
-            found,
-            why_none="the best formulas gave no sure gain worth having on the held-out rows",
-        )
-    for count in range(1, len(features) + 1) if each else ():
-        progress.update(STEPS + count - 1, steps, "measuring each formula")
-        first_few = dict(list(features.items())[:count])
-        last = count == len(features)
-        found.so_far.append(found.gain if last else trial.effect(trial.result(first_few)))
+    if found.gain.p > SIGNIFICANCE_LEVEL or not trial.worthwhile(found.gain):
+        return replace(found, why_none=NO_SURE_GAIN)
+
+    if each:
+        for count in range(1, len(features) + 1):
+            progress.update(N_STEPS + count - 1, n_steps, "measuring each formula")
+            if count < len(features):
+                first_few = dict(list(features.items())[:count])
+                found.cumulative_gains.append(trial.effect(trial.result(first_few)))
+        found.cumulative_gains.append(found.gain)
     return replace(found, features=features)
 
 
-def _bare(result: Result) -> Result:
+def _add_note_about_text(error: Exception, X: Columns) -> None:
+    """Name any columns that are not numbers, the likeliest reason why the model failed to fit."""
+    names = [
+        name
+        for name, label in frames.labels(X).items()
+        if not frames.is_numeric(frames.plain(X[label]))
+    ]
+    if names:
+        error.add_note(
+            f"The model must take the table as it is, with the text or dates in {listed(names)}."
+        )
+
+
+def _score_only(result: Result) -> Result:
+    """Drop what a result holds for each row, so that a fitted search stays small."""
     return result.but(errors=None, tested=None)
 
 
-def _leftover(fitted: Any, X: Any, bench: Bench) -> Any:
-    """What the model gets wrong even on rows that it has seen."""
-    output = output_of(fitted, X)
-    if not bench.classes:
-        return bench.targets - output
-    whole = output.shape[1] == bench.codes.max() + 1
-    return bench.targets - output[:, bench.shown] if whole else bench.targets
+def _training_residuals(fitted: Estimator, X: Columns, sample: Sample) -> Floats:
+    """Return the model's errors on the sample, whose rows it was fitted on."""
+    outputs = model_outputs(fitted, X)
+    if sample.class_codes is None:
+        return sample.targets - outputs
+    if outputs.shape[1] == sample.class_codes.max() + 1:
+        return sample.targets - outputs[:, sample.target_classes]
+    return sample.targets  # the model gives no probabilities that match the sample's classes
 
 
-def _bounded(terms: list[Term], X: Any) -> list[Term]:
-    read = reader(X)
-    return [call("bounded", t, *(float(x.item()) for x in limits(read(t)[None]))) for t in terms]
-
-
-def _by_trial(trial: Trial, offered: dict[str, Term], lines: int, most: int) -> dict[str, Term]:
-    """A new column also moves a kernel's or a neighbour's distances, so only fits can tell."""
-    kept: dict[str, Term] = {}
-    best = trial.base
-    for name, term in offered.items():
-        if len(kept) < most:
-            result = trial.result(kept | {name: term})
-            if trial.worthwhile(effect := trial.effect(result, best)) and effect.p < 0.25:
-                kept, best = kept | {name: term}, result
-    together = dict(list(offered.items())[:lines])
-    return together if together and trial.effect(trial.result(together), best).change < 0 else kept
-
-
-def _leaks(bench: Bench) -> list[str]:
-    """The columns from which alone the target can be told, on rows that did not teach it."""
-    from scipy.stats import rankdata
-
-    target = bench.targets if bench.classes else rankdata(bench.targets, axis=0)
-    half, leaks = bench.rows // 2, []
-    for term in (
-        term for term in (*bench.numbers, *bench.levels) if term.op in ("number", "level", "date")
-    ):
-        values = bench.known[term]
-        if term.op == "level":
-            codes = frames.coded(values)[1] + 1
-            guess = group_means(codes[:half], target[:half], codes.max() + 1, 1e-9)[codes[half:]]
-        else:
-            values = np.nan_to_num(values, nan=np.finfo(float).min / 4)
-            order = np.argsort(values[:half])
-            guess = np.column_stack(
-                [np.interp(values[half:], values[order], t[order]) for t in target.T]
-            )
-        if ((guess - target[half:]) ** 2).mean() < (1 - GIVES_AWAY) * target.var(axis=0).mean():
-            leaks.append(term.args[0])
-    return leaks
+def _inner_split(row_numbers: Integers, units: Integers) -> tuple[Integers, Integers]:
+    """Hold out the last third of these rows by unit, which keeps groups and times together."""
+    ordered = row_numbers[np.argsort(units[row_numbers], kind="stable")]
+    n_train = len(ordered) * 2 // 3
+    return ordered[:n_train], ordered[n_train:]

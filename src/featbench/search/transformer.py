@@ -1,7 +1,8 @@
 """The search as a scikit-learn transformer."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -9,103 +10,213 @@ from sklearn.utils import check_random_state, validation
 
 from ..core import frames
 from ..core.errors import BadInput, require_between
+from ..core.types import Array, Columns, CrossValidation, EstimatorLike, Scoring, Vector
 from ..data import tables
 from ..models import own
 from ..report.document import as_text
 from . import findings
+from .formulas.evaluation import evaluator
 from .formulas.export import as_python
-from .formulas.terms import reader
 from .holding import held_out
-from .search import FEWEST_ROWS, MOST_FEATURES, Found, search
+from .result import MIN_ROWS, TOO_FEW_ROWS, SearchResult
+from .search import MAX_FEATURES, search
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 
 class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Adds the formulas that `estimator` cannot learn unaided, if they prove their worth.
+    """Add the formulas that an estimator cannot learn unaided, if they prove their worth.
 
-    `cv` and `groups` say which rows to hold out for the proof: of a splitter's splits, the last
-    with the most training rows. `scoring` is a scorer's name or a function; the default is RMSE
-    or log loss. With `each=True`, `summary()` also gives what each formula adds, at one fit each.
+    `fit` holds out some rows. On the others it scores ratios, differences, group means and other
+    formulas, and chooses a few that suit the estimator. It keeps them only if they surely lower the
+    estimator's loss on the held-out rows, so it may add nothing.
 
-    After `fit`, `formulas_` lists the formulas, `gain_` holds their `change` in loss with its
-    `low` and `high`, and `leaks_` names the columns that give the target away.
+    Parameters
+    ----------
+    estimator : estimator or callable
+        The model that the features are for, or a function that makes one. It must take X as it is,
+        and use columns that are added to it. Only copies of it are fitted.
+    max_features : int, default=10
+        The most columns to add, from 1 to 100.
+    scoring : str or callable, default=None
+        The metric by which the features must gain: a scorer's name, a scorer, or a function of the
+        truth and the predictions. The default is RMSE for regression and log loss for classes.
+    cv : int, "shuffle", splitter or iterable of splits, default=None
+        Which rows to hold out. Of several splits, the last with the most training rows is used. The
+        default is the latest rows if X has dates, and otherwise a random quarter.
+    each : bool, default=False
+        Whether `summary` also gives what each formula adds, which costs one more fit for each.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the division of the rows, the search and the estimator.
 
-        search = FeatureSearch(Ridge(), max_features=5, random_state=0).fit(X, y)
-        search.transform(X_new)  # X_new's own columns, then the new ones
+    Attributes
+    ----------
+    formulas_ : list of str
+        The formula of each new column. In them, an array's columns are x1, x2 and so on.
+    gain_ : Effect or None
+        The relative `change` in held-out loss from all the formulas, with the `low` and `high` ends
+        of its 95% interval. -0.1 is a tenth better. It is None if nothing was added.
+    leaks_ : list of str
+        The columns that alone predict the target almost exactly. `fit` warns about each.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        The names of those columns, if X had names that are all strings.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import Ridge
+    >>> from featbench import FeatureSearch
+    >>> X = np.random.default_rng(0).uniform(1, 9, size=(1000, 3))
+    >>> y = X[:, 0] / X[:, 1]
+    >>> search = FeatureSearch(Ridge(), max_features=1, random_state=0).fit(X, y)
+    >>> search.formulas_
+    ['x1 / x2']
+    >>> search.transform([[6.0, 2.0, 5.0]])
+    array([[6., 2., 5., 3.]])
     """
 
     _required_parameters = ["estimator"]  # noqa: RUF012 (read by scikit-learn before 1.6)
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: EstimatorLike,
         *,
         max_features: int = 10,
-        scoring: Any = None,
-        cv: Any = None,
+        scoring: Scoring | None = None,
+        cv: CrossValidation | None = None,
         each: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.estimator, self.max_features = estimator, max_features
-        self.scoring, self.cv, self.each, self.random_state = scoring, cv, each, random_state
+        self.estimator = estimator
+        self.max_features = max_features
+        self.scoring = scoring
+        self.cv = cv
+        self.each = each
+        self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Columns, y: Vector, groups: Vector | None = None) -> Self:
+        """Search for formulas, and prove them on held-out rows.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+            Numbers, text and dates, which may be missing. Fewer than 60 rows are not searched.
+        y : array-like of shape (n_samples,)
+            The target.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's group. Whole groups are then held out.
+
+        Returns
+        -------
+        self : FeatureSearch
+            The fitted transformer.
+        """
         if y is None:
             raise BadInput("FeatureSearch requires y to be passed, but the target y is None")
-        require_between("max_features", self.max_features, 1, MOST_FEATURES)
+        require_between("max_features", self.max_features, 1, MAX_FEATURES)
         (model,) = own.from_objects([self.estimator], metric=self.scoring)
-        X = self._checked(X, reset=True)
+        X = self._validate_table(X, reset=True)
         validation.check_consistent_length(X, y)
         self._columns = list(frames.labels(X))
-        self._found = Found(why_none=f"a search needs at least {FEWEST_ROWS} rows")
-        if X.shape[0] >= FEWEST_ROWS:
+        if X.shape[0] < MIN_ROWS:
+            self._result = SearchResult(why_none=TOO_FEW_ROWS)
+        else:
             seed = int(check_random_state(self.random_state).randint(2**30))
             rows = tables.given("FeatureSearch", X, y, "shuffle", None)
             division = held_out(rows, self.cv, groups, seed)
-            self._found = search(model, rows, division, self.max_features, seed, self.each)
-        self.formulas_ = [str(term) for term in self._found.features.values()]
-        self.gain_ = self._found.gain if self.formulas_ else None
-        self.leaks_ = self._found.leaks
-        for line in findings.warnings(self._found):
+            self._result = search(model, rows, division, self.max_features, seed, self.each)
+        self.formulas_ = [str(term) for term in self._result.features.values()]
+        self.gain_ = self._result.gain if self.formulas_ else None
+        self.leaks_ = self._result.leaks
+        for line in findings.warnings(self._result):
             warnings.warn(line, stacklevel=2)
         return self
 
-    def transform(self, X: Any) -> Any:
-        validation.check_is_fitted(self, "formulas_")
-        X = self._checked(X, reset=False)
-        read = reader(X, self._columns)
-        return frames.with_columns(X, {name: read(t) for name, t in self._found.features.items()})
+    def transform(self, X: Columns) -> Columns:
+        """Add a column for each formula.
 
-    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        Each new column is clipped to its training range, and is its training median where the
+        formula is undefined. A row gets the same values alone as in a batch.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        X_new : array or DataFrame of shape (n_samples, n_features + len(formulas_))
+            X's own columns, then the new ones. A DataFrame stays one of the same library.
+        """
+        validation.check_is_fitted(self, "formulas_")
+        X = self._validate_table(X, reset=False)
+        evaluate = evaluator(X, self._columns)
+        added = {name: evaluate(term) for name, term in self._result.features.items()}
+        widened: Columns = frames.with_columns(X, added)
+        return widened
+
+    def get_feature_names_out(self, input_features: Sequence[str] | Array | None = None) -> Array:
+        """Name the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Names for X's own columns. They must match `feature_names_in_`, if there is one.
+
+        Returns
+        -------
+        names : ndarray of str
+            The names of X's own columns, then those of the new ones.
+        """
         validation.check_is_fitted(self, "formulas_")
         own_names = validation._check_feature_names_in(self, input_features)
-        return np.array([*own_names, *self._found.features], object)
+        return np.array([*own_names, *self._result.features], object)
 
     def summary(self) -> str:
-        """What `featbench suggest` prints."""
+        """Describe what was found, as `featbench suggest` does.
+
+        Returns
+        -------
+        text : str
+            The formulas with their gain, or the reason why there are none.
+        """
         validation.check_is_fitted(self, "formulas_")
-        return as_text(findings.summary(self._found, own.name_of(self.estimator)))
+        return as_text(findings.summary(self._result, own.name_of(self.estimator)))
 
     def to_python(self) -> str:
-        """A module whose `add_features(table)` gives the same columns, and needs only numpy."""
-        validation.check_is_fitted(self, "formulas_")
-        return as_python(self._found.features)
+        """Write the features as code that runs without featbench.
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+        Returns
+        -------
+        source : str
+            A module that needs only numpy. Its `add_features(table)` does what `transform` does.
+        """
+        validation.check_is_fitted(self, "formulas_")
+        return as_python(self._result.features)
+
+    def _validate_table(self, X: Columns, reset: bool) -> Columns:
+        """Return X as a frame or an array, and record (if `reset`) or check its columns."""
+        has_new_api = hasattr(validation, "validate_data")  # since scikit-learn 1.6
         if not frames.is_frame(X):
-            finite = (
-                "ensure_all_finite" if hasattr(validation, "validate_data") else "force_all_finite"
-            )
-            X = validation.check_array(X, dtype=None, **{finite: False})
-        if hasattr(validation, "validate_data"):
-            return validation.validate_data(self, X, reset=reset, skip_check_array=True)
-        self._check_feature_names(X, reset=reset)  # scikit-learn before 1.6
-        self._check_n_features(X, reset=reset)
+            finite_option = "ensure_all_finite" if has_new_api else "force_all_finite"
+            X = validation.check_array(X, dtype=None, **{finite_option: False})
+        if has_new_api:
+            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            self._check_feature_names(X, reset=reset)
+            self._check_n_features(X, reset=reset)
         return X
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
-    def _more_tags(self) -> dict[str, Any]:
+    def _more_tags(self) -> dict[str, object]:
+        """Give the same tags to scikit-learn before 1.6."""
         return {"requires_y": True, "allow_nan": True, "X_types": ["2darray", "string"]}

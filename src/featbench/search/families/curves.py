@@ -1,0 +1,34 @@
+"""Powers, logarithms and hinges of one term. A linear model needs them, and a tree does not."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..formulas.rounding import round_to_scale
+from ..formulas.terms import ONE, Term, call, product, shifted, weighted_sum
+from ..sample import Sample
+
+KNOT_QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)  # where hinges bend
+INSPECTED_ROWS = 500  # enough to tell whether a term has only two values
+
+
+def curves(sample: Sample, term: Term) -> Iterator[Term]:
+    """Yield the curves that are defined over the term's whole range."""
+    low, _, std = sample.stats(term)
+    values = sample.clipped(term)
+    if not std or len(np.unique(values[:INSPECTED_ROWS])) < 3:  # a line already fits two values
+        return
+    if term.op != "date":  # a date's zero is arbitrary, so it gets only hinges
+        yield product((term, 2))
+        if low < 0:
+            yield call("abs", term)
+        else:
+            yield call("sqrt", term)
+            yield call("log", term if low > 0 else shifted(term, 1))
+        if low > 0:
+            yield product((term, -1))
+            yield product((term, -2))
+    knots = (round_to_scale(knot, std) for knot in np.quantile(values, KNOT_QUANTILES))
+    for knot in dict.fromkeys(knots):
+        yield call("max", shifted(term, -knot), 0.0)
+        yield call("max", weighted_sum((ONE, knot), (term, -1)), 0.0)
