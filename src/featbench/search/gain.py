@@ -19,8 +19,9 @@ from ..report.wording import listed, number, percent
 from ..run.progress import Progress
 from ..run.runner import Runner, Workers, on_seeds
 from ..stats.paired import Pairs, holm
-from .candidate_checks import problem_with
-from .candidate_columns import ANSWER, Supplied, is_transformer
+from .candidates.checks import problem_with
+from .candidates.columns import is_transformer
+from .candidates.source import TARGET_PROBE, WithCandidates
 from .formulas.parsing import parse
 
 ALL = "all together"
@@ -118,7 +119,7 @@ def gain(
     token, parts = uuid.uuid4().hex, rows.folds.parts
 
     def case(model: Model, names: tuple[str, ...]) -> Case:
-        return Case("gain", repr(names), Supplied(token, names), model)
+        return Case("gain", repr(names), WithCandidates(token, names), model)
 
     shared = {token: rows, f"{token} candidates": usable}
     overlap = fmean(len(test) / len(train) for train, test in parts)
@@ -135,7 +136,7 @@ def gain(
                 judged[model.name, names], chance = _judged(model.name, without, supplied, overlap)
                 chances |= {} if chance is None else {(model.name, names): chance}
                 if chance is not None and all(map(Result.predicts_as, without, supplied)):
-                    sees = sees or next(runner.run([case(model, (ANSWER,))]))
+                    sees = sees or next(runner.run([case(model, (TARGET_PROBE,))]))
                     if sees.predicts_as(without[0]):
                         note = NOT_SEEN
                         judged[model.name, names] = replace(
@@ -171,7 +172,7 @@ def _offered(candidates: Any, X: Any) -> dict[str, Any]:
             "candidates should map each name to a formula, a function of X, or a transformer"
         )
     require_between("the number of candidates", len(candidates), 1, MAX_CANDIDATES)
-    if taken := {ALL, ANSWER} & candidates.keys():
+    if taken := {ALL, TARGET_PROBE} & candidates.keys():
         raise BadInput(f"the name {min(taken)!r} is already taken; give your candidate another")
     return {str(name): parse(c, X) if isinstance(c, str) else c for name, c in candidates.items()}
 
