@@ -4,16 +4,17 @@ Recovered means that on fresh rows it gives at least half of the gain of the tru
 run only when asked for: `pytest benchmarks/ -k planted`.
 """
 
-from typing import Any
-
 import numpy as np
 import pytest
 
+from featbench.core.types import Columns
 from featbench.generators import FEATURES
 
 ROWS = 4_000
+# A formula that also has a `_published` version is planted only in that one.
 PLANTED = [name for name in FEATURES if f"{name}_published" not in FEATURES]
-WORTH_FINDING = 0.05
+WORTH_FINDING = 0.05  # a true formula that gains less than this need not be found
+TOLERATED_HARM = 0.02  # but what is found instead may raise the error by only this much
 
 
 @pytest.mark.featbench("on request")
@@ -25,7 +26,7 @@ def test_planted(feature: str, kind: str) -> None:
     from featbench.data.conditions import diluted, supplied
     from featbench.models.general import general
 
-    def error(X: Any, X_test: Any) -> float:
+    def error(X: Columns, X_test: Columns) -> float:
         return float(np.std(general(kind, False).fit(X, data.y).predict(X_test) - data.y_test))
 
     drawn = Split(*FEATURES[feature].sample(ROWS, 0), *FEATURES[feature].sample(ROWS, 1))
@@ -33,7 +34,10 @@ def test_planted(feature: str, kind: str) -> None:
     unaided, ideal = error(data.X, data.X_test), error(best.X, best.X_test)
     search = FeatureSearch(general(kind, False), random_state=0).fit(data.X, data.y)
     found = error(search.transform(data.X), search.transform(data.X_test))
-    needed = (unaided + ideal) / 2 if ideal < (1 - WORTH_FINDING) * unaided else 1.02 * unaided
+    if ideal < (1 - WORTH_FINDING) * unaided:
+        needed = (unaided + ideal) / 2
+    else:
+        needed = (1 + TOLERATED_HARM) * unaided
     print(
         f"{unaided:.3f} unaided, {ideal:.3f} with the formula, {found:.3f} with {search.formulas_}"
     )

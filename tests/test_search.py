@@ -106,6 +106,33 @@ def test_pure_noise_has_nothing_worth_building(model):
     assert sum(map(bool, found)) <= 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_trees_get_the_small_difference_of_two_large_columns(seed):
+    rng = np.random.default_rng(seed)
+    cost, margin = rng.uniform(0, 100, 1_200), rng.normal(size=1_200)
+    X = pd.DataFrame({"cost": cost, "price": cost + margin, "other": rng.random(1_200)})
+    y = margin + rng.normal(0, 0.1, 1_200)
+    forest = RandomForestRegressor(10, random_state=seed)
+    search = FeatureSearch(forest, random_state=seed).fit(X[:800], y[:800])
+    without, with_formulas = (
+        np.std(forest.fit(table[:800], y[:800]).predict(table[800:]) - y[800:])
+        for table in (X, search.transform(X))
+    )
+    assert with_formulas < without / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_mean_is_built_for_a_key_that_matters_and_not_for_noise(seed):
+    """If a row's own target were in its group's mean, the raffle would explain 4% of the noise."""
+    rng = np.random.default_rng(seed)
+    shop, raffle = rng.integers(40, size=12_000), rng.integers(360, size=12_000)
+    X = pd.DataFrame({"shop": shop, "raffle": raffle, "other": rng.random(12_000)})
+    y = rng.normal(size=40)[shop] + rng.normal(size=12_000)
+    formulas = FeatureSearch(Ridge(), random_state=seed).fit(X, y).formulas_
+    assert "mean(target by shop)" in formulas
+    assert not any("mean(target by raffle)" in formula for formula in formulas)
+
+
 def test_a_gain_that_rests_on_a_row_or_two_is_not_sure():
     def result(losses):
         return trial.base.but(errors=losses)
