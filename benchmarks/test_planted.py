@@ -7,7 +7,7 @@ run only when asked for: `pytest benchmarks/ -k planted`.
 import numpy as np
 import pytest
 
-from featbench.core.types import Columns
+from featbench.core.types import Inputs
 from featbench.generators import FEATURES
 
 ROWS = 4_000
@@ -26,14 +26,17 @@ def test_planted(feature: str, kind: str) -> None:
     from featbench.data.conditions import diluted, supplied
     from featbench.models.general import general
 
-    def error(X: Columns, X_test: Columns) -> float:
-        return float(np.std(general(kind, False).fit(X, data.y).predict(X_test) - data.y_test))
+    def error(X: Inputs, X_test: Inputs) -> float:
+        model = general(kind, False)
+        model.fit(X, data.y)
+        return float(np.std(model.predict(X_test) - data.y_test))
 
     drawn = Split(*FEATURES[feature].sample(ROWS, 0), *FEATURES[feature].sample(ROWS, 1))
     data, best = (change.apply(drawn, np.random.default_rng(2)) for change in (diluted, supplied))
     unaided, ideal = error(data.X, data.X_test), error(best.X, best.X_test)
-    search = FeatureSearch(general(kind, False), random_state=0).fit(data.X, data.y)
-    found = error(search.transform(data.X), search.transform(data.X_test))
+    X, X_test = np.asarray(data.X), np.asarray(data.X_test)
+    search = FeatureSearch(general(kind, False), random_state=0).fit(X, data.y)
+    found = error(search.transform(X), search.transform(X_test))
     if ideal < (1 - WORTH_FINDING) * unaided:
         needed = (unaided + ideal) / 2
     else:

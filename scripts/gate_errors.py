@@ -13,18 +13,18 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from statistics import fmean, variance
-from typing import Any
 
+from featbench.comparison.decide import Verdict
 from featbench.core.case import Case
 from featbench.core.errors import Exit
 from featbench.core.result import Key, Result, by_case
 from featbench.core.scope import Scope
 from featbench.data.conditions import CONDITIONS
 from featbench.data.formulas import Formula
-from featbench.gate.comparison import Comparison
+from featbench.gate.catalogue import ROWS, TEST_ROWS
 from featbench.gate.fitting import Fitting
-from featbench.gate.plan import ROWS, SEEDS, TEST_ROWS, Plan
-from featbench.gate.verdicts import Verdict
+from featbench.gate.judging import Comparison
+from featbench.gate.plan import SEEDS, Plan
 from featbench.models.presets import PRESETS
 from featbench.run.runner import Runner, Workers
 from featbench.store import results
@@ -48,7 +48,12 @@ class Replay(Runner):
         score = self.scores(case.key, case.seed, stream)
         return case.result("measured", nrmsd=score, predictions=str(score))
 
-    def run(self, cases: Iterable[Case], then: Any = None, fits_each: int = 1) -> Iterator[Result]:
+    def run(
+        self,
+        cases: Iterable[Case],
+        then: Callable[[Result], Iterable[Case]] = lambda result: (),
+        fits_each: int = 1,
+    ) -> Iterator[Result]:
         waiting = list(cases)
         while waiting:
             self.results.append(result := self.result(case := waiting.pop(), case.stream))
@@ -97,7 +102,9 @@ def drawn(
 ) -> Comparison:
     """Streams are interchangeable, so each of a model's seeds may take them in any order."""
     seeds: dict[str, list[int]] = defaultdict(lambda: random.sample(range(FITTED_SEEDS), SEEDS))
-    orders: dict[Any, list[int]] = defaultdict(lambda: random.sample(range(STREAMS), STREAMS))
+    orders: dict[tuple[str, int], list[int]] = defaultdict(
+        lambda: random.sample(range(STREAMS), STREAMS)
+    )
 
     def score(key: Key, seed: int, stream: int) -> float:
         found = fits[origins[key]][seeds[key.model][seed]][orders[key.model, seed][stream]]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from featbench.gate.comparison import compare
+from featbench.gate.judging import judge
 from featbench.store import results
 
 OWN = """
@@ -70,7 +70,7 @@ def checked(run, pins, old, new, case, *options):
         pins.format(new), "-m", "featbench", "check", "base.json", "--json=now.json", *options
     )
     now = results.read(Path("now.json"))
-    changes = compare(now.before, now.cases, now.criteria).changes
+    changes = judge(now.before, now.cases, now.criteria).changes
     return next(change for change in changes if change.key.id == case), code
 
 

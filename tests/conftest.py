@@ -6,6 +6,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -138,3 +140,18 @@ def result():
         return Result(nrmsd=nrmsd, **defaults | fields)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def loans():
+    """A made-up table in which 3% default, nearly all of them with a high balance."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "student": (rng.random(10_000) < 0.3).astype(int),
+            "balance": rng.normal(830, 490, 10_000).clip(0),
+            "income": rng.uniform(10_000, 60_000, 10_000),
+        }
+    )
+    defaults = 0.0056 * table.balance - 10.8 + rng.logistic(size=10_000) > 0
+    return table, np.where(defaults, "Yes", "No")

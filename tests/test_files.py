@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from featbench import BadInput, page
-from featbench.gate.comparison import compare
+from featbench.gate.judging import judge
 from featbench.report.document import as_text
 from featbench.store import bands, baseline, files, results
 from featbench.store import settings as user_settings
@@ -89,7 +89,7 @@ def test_any_edit_of_results_can_be_reported_or_gives_a_clear_error(tmp_path, re
     path.write_text(json.dumps(document))
     with suppress(BadInput):
         run = results.read(path)
-        assert compare(rows, run.cases).changes
+        assert judge(rows, run.cases).changes
         assert as_text(page.report([("run", run)]))
 
 

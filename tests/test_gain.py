@@ -38,28 +38,29 @@ def test_verdicts_in_parallel_equal_those_inline():
     assert repr(gains) == repr(featbench.gain(models, X, Y, candidates, jobs=0))
 
 
-def test_the_change_is_scikit_learns_with_an_interval_widened_for_overlap():
-    def errors(table):
+def test_the_change_is_scikit_learns():
+    def error(table):
         scoring = "neg_root_mean_squared_error"
-        return -cross_val_score(LinearRegression(), table, Y, cv=KFold(5), scoring=scoring)
+        return -cross_val_score(LinearRegression(), table, Y, cv=KFold(5), scoring=scoring).mean()
 
-    without, change = errors(X), np.log(errors(X.assign(**RATIO)) / errors(X))
-    margin = 2.7764 * np.sqrt(change.var(ddof=1) * (1 / 5 + 1 / 4))
     row = featbench.gain(LinearRegression(), X, Y, RATIO, cv=KFold(5), jobs=0).rows[0]
-    expected = without.mean(), np.expm1(change.mean()), np.expm1(change.mean() + margin)
-    assert (row.rmse, row.change, row.high) == pytest.approx(expected, 1e-4)
+    expected = error(X), error(X.assign(**RATIO)) / error(X) - 1
+    assert (row.rmse, row.change) == pytest.approx(expected)
+    assert row.change - 0.1 < row.low < row.change < row.high < row.change + 0.1
 
 
 def test_the_error_rate_holds_for_the_whole_call():
-    """Each candidate's folds show a gain that would count if it were the only one."""
+    """Some gains would count if they were the only candidate, and do not beside 60 others."""
 
-    def verdict(others):
+    def verdicts(others):
         candidates = {"slight": "sqrt(b)"} | {f"noise {k}": noise(k) for k in range(others)}
-        target = X.a + 0.25 * np.log(X.b) + np.random.default_rng(1).normal(0, 0.04, 300)
-        row = featbench.gain(LinearRegression(), X, target, candidates, cv=5, jobs=0).rows[0]
-        return row.verdict, row.high < 0
+        error = np.random.default_rng(1).normal(0, 0.04, 300)
+        targets = (X.a + size * np.log(X.b) + error for size in (0.05, 0.075, 0.1, 0.15, 0.5))
+        rows = (featbench.gain(LinearRegression(), X, y, candidates, cv=5, jobs=0) for y in targets)
+        return [gains.rows[0].verdict for gains in rows]
 
-    assert (verdict(0), verdict(60)) == (("build it", True), ("inconclusive", True))
+    alone, in_a_crowd = verdicts(0), verdicts(60)
+    assert alone.count("build it") > in_a_crowd.count("build it") > 0
 
 
 def test_no_gain_too_noisy_and_unseen_are_three_verdicts():

@@ -1,16 +1,11 @@
 """What `record` and `check` make of real fits, through the Python API."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import featbench
-from featbench.store import results
-
 SMALL = {"k": "distance and clean", "rows": 200, "jobs": 0}
-FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 def line(wrong=lambda seed: 1):
@@ -47,13 +42,6 @@ def test_a_new_model_is_checked_on_every_seed(project):
     project.record(models=line(), **SMALL)
     models = line() | {"added": line(lambda seed: 1 / (seed != 5))["line"]}
     assert project.check(models=models, **SMALL)["distance-added-clean"].verdict == "broken"
-
-
-def test_a_sure_failure_needs_only_a_few_fits(project):
-    project.record(models=line(), **SMALL)
-    verdicts = project.check(models=line(lambda seed: 1000), **SMALL)
-    assert verdicts[0].verdict == "worse"
-    assert sum(not result.probe for result in verdicts.run.cases) == 3
 
 
 def test_a_moved_package_or_file_is_named_and_every_seed_is_judged(project, monkeypatch):
@@ -157,33 +145,38 @@ def test_no_secret_and_no_cell_reaches_a_file(project):
     assert not [word for word in ("hunter2", "example.org", "Zebediah", ".0625") if word in written]
 
 
-def test_a_format_1_baseline_opens_whole_and_is_judged_as_it_was_recorded(project, monkeypatch):
-    shutil.copytree(FORMAT_1, project.path, dirs_exist_ok=True)
-    (project.path / "baseline.json").rename(project.path / "base.json")
-    stored = results.read(project.path / "base.json").cases
-    assert (project.json("base.json")["format"], len(stored)) == (
-        1,
-        len(project.json("base.json")["cases"]),
-    )
-    stale = project.text("base.json").replace(
-        '"class": "Line"', '"class": "Line", "url": "hunter2"'
-    )
-    project.write("stale.json", stale)
-    featbench.check("stale.json", folder=project.path, json="run.json", k="homes and clean")
-    assert ("hunter2" in stale, "hunter2" in project.text("run.json")) == (True, False)
-    verdicts = project.check()
-    assert {change.key for change in verdicts} == {result.key for result in stored}
-    assert {change.verdict for change in verdicts} == {"identical"}
-
-    project.record(models="linear", k="logarithm and clean").assert_ok()
-    migrated = results.read(project.path / "base.json").cases
-    assert project.json("base.json")["format"] == 2
-    assert [r for r in migrated if r.model == "line"] == [r for r in stored if r.model == "line"]
-    assert "noise is expected" in {result.accepted for result in migrated}
-    monkeypatch.setenv("KNOB", "1.2")
-    assert project.check()["homes-line-clean"].verdict == "worse"
-
-
 def test_an_unknown_option_is_named(project):
-    with pytest.raises(featbench.BadInput, match="Did you mean 'tolerance'"):
+    with pytest.raises(TypeError, match="tolerence"):
         project.check(tolerence=0.1)
+
+
+@pytest.mark.parametrize(
+    "switch",
+    ['os.environ.get("SWITCH")', 'os.path.exists("../switch")', 'os.listdir("switches")'],
+)
+def test_a_users_model_is_identical_only_if_every_fold_is(project, monkeypatch, switch):
+    """None of these leaves a trace on record, and each spares the first fold."""
+    source = f"""
+        def homes(): return np.arange(400.0)[:, None], np.arange(400.0) ** 1.2
+        class Later(Line):
+            def predict(self, X): return super().predict(X) * (2 if self.seed and {switch} else 1)
+    """
+    inner = type(project)(project.path / "inner")
+    inner.add_models(source)
+    inner.settings('tables.t = "acme:homes"\nmodels.m = { make = "acme:Later", tables = ["t"] }')
+    (inner.path / "switches").mkdir()
+    inner.record().assert_ok()
+    assert inner.check()[0].verdict == "identical"
+    monkeypatch.setenv("SWITCH", "1")
+    project.write("switch", "")
+    inner.write("switches/new", "")
+    assert inner.check()[0].verdict == "worse"
+
+
+def test_only_a_preset_is_identical_after_one_fit(project):
+    project.record(models=line(), **SMALL)
+    project.record(models="linear", **SMALL)
+    verdicts = project.check(models="linear", **SMALL)
+    assert (verdicts.ok, {result.seed for result in verdicts.run.cases}) == (True, {0})
+    verdicts = project.check(models=line(), **SMALL)
+    assert (verdicts.ok, {result.seed for result in verdicts.run.cases}) == (True, set(range(8)))

@@ -15,9 +15,9 @@ def recorded(project):
     return project
 
 
-def test_an_unchanged_stack_is_identical_after_one_seed(recorded):
+def test_an_unchanged_stack_is_identical(recorded):
     assert "No regression: 20 identical" in recorded.featbench("check", "base.json", "--json=now")
-    assert {case["seed"] for case in recorded.json("now")["cases"]} == {0}
+    assert {case["seed"] for case in recorded.json("now")["cases"]} == set(range(8))
     assert "20 identical" in recorded.featbench("compare", "base.json", "now")
     statuses = {(c["condition"], c["status"]) for c in recorded.json("base.json")["cases"]}
     assert ("missing", "unsupported") in statuses
@@ -95,7 +95,7 @@ def test_a_bad_baseline_is_named_and_left_untouched(recorded):
     for text, command, cause in [
         (good[:-200], ["check"], "is cut short"),
         (good[:-200], ["record"], "is cut short"),
-        (good.replace('"format": 2', '"format": 3'), ["record"], "newer than 2"),
+        (good.replace('"format": 3', '"format": 4'), ["record"], "newer than 3"),
         (good.replace('"gate"', '"paper"'), ["check"], "holds paper results"),
         (good, ["check", "--seeds=2"], "--seeds is 2, should be from 3"),
         (good, ["check", "--rows=300"], "200 training rows, not 300"),
@@ -158,9 +158,10 @@ def test_a_table_is_checked_past_its_first_seed_and_can_be_renewed(project):
     project.featbench("check", "base.json", table, POWER="3")
 
 
-def test_a_changed_parameter_is_checked_on_every_seed(recorded):
-    recorded.featbench("check", "base.json", "--json=now", KNOB="1e-300")
-    assert {case["seed"] for case in recorded.json("now")["cases"]} == set(range(8))
+def test_the_first_sure_failure_can_stop_the_run(recorded):
+    output = recorded.featbench("check", "base.json", "-x", "--json=now", exits=1, KNOB="0.9")
+    assert "Regression: 1 worse" in output
+    assert len(recorded.json("now")["cases"]) == 8
 
 
 def test_generate_takes_a_users_feature(project):

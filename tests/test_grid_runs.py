@@ -21,7 +21,7 @@ def test_a_run_reports_scores_and_true_fit_times(project):
     outputs = "--featbench-json=run.json", "--benchmark-json=bench.json", "--junitxml=junit.xml"
     output = project.grid(*CHEAP, *outputs)
     run = project.json("run.json")
-    assert (run["format"], run["complete"]) == (2, True)
+    assert (run["format"], run["complete"]) == (3, True)
     assert "xgboost" in run["environment"]["versions"]
     assert [(c["feature"], c["condition"], c["seed"], c["status"]) for c in run["cases"]] == [
         ("sqrt", "clean", 0, "passed"),

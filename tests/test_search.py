@@ -1,5 +1,6 @@
 import csv
 import pickle
+import re
 import runpy
 
 import numpy as np
@@ -15,12 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from featbench import FeatureSearch
-from featbench.core.split import Split
 from featbench.models.general import GENERAL, general
-from featbench.models.own import from_objects
 from featbench.search.formulas.parsing import parse
 from featbench.search.model_kind import model_kind
-from featbench.search.proof import Trial
 
 HOSTILE = '=cmd|\'<b>"""\n[x]'
 
@@ -133,16 +131,22 @@ def test_a_target_mean_is_built_for_a_key_that_matters_and_not_for_noise(seed):
     assert not any("mean(target by raffle)" in formula for formula in formulas)
 
 
-def test_a_gain_that_rests_on_a_row_or_two_is_not_sure():
-    def result(losses):
-        return trial.base.but(errors=losses)
+def test_formulas_whose_gain_is_not_sure_are_not_kept():
+    """Two held-out rows in 200 follow the formula, which makes a large gain but no sure one."""
+    X = np.random.default_rng(0).uniform(1, 2, (800, 2))
+    X[[600, 700]] = 2
+    split = [(np.arange(600), np.arange(600, 800))]
+    X[np.r_[601:700, 701:800]] = 1.5
+    y = 60 * (X[:, 0] - 1.5) * (X[:, 1] - 1.5) + np.random.default_rng(1).normal(0, 0.3, 800)
+    search = FeatureSearch(Ridge(), cv=split, random_state=0).fit(X, y)
+    claimed = re.search(r"change in loss was (\S+)%", " ".join(search.summary().split()))
+    assert (search.formulas_, float(claimed[1]) < -10) == ([], True)
 
-    X = np.random.default_rng(0).normal(size=(160, 2))
-    data = Split(X[:80], X[:80, 0] > 0, X[80:], X[80:, 0] > 0, classes=np.array([False, True]))
-    trial = Trial(from_objects(LogisticRegression())[0], data, np.arange(80), 0)
-    losses = np.r_[3, np.full(79, 1e-4)]
-    effect = trial.effect(result(losses / 30), result(losses))
-    assert (effect.change < -0.9, effect.high > 0, effect.p > 0.05) == (True, True, True)
+
+def test_copies_of_noise_have_nothing_worth_building():
+    tables = np.random.default_rng(0).normal(size=(20, 200, 5)).repeat(5, axis=1)
+    search = FeatureSearch(KNeighborsRegressor(15), random_state=0)
+    assert sum(bool(search.fit(t[:, 1:], t[:, 0]).formulas_) for t in tables) <= 1
 
 
 def test_exported_code_takes_arrays_and_numbered_columns_and_r2_can_gain(tmp_path):

@@ -101,32 +101,6 @@ def test_a_new_fixed_seed_passes():
     assert compare(*forests)[0].verdict == "changed within noise"
 
 
-class Buggy(Ridge):
-    def __init__(self, cut=39.5):
-        super().__init__()
-        self.cut = cut
-
-    def predict(self, X):
-        return super().predict(X) + 1.4 * (X.north.to_numpy() >= self.cut)
-
-
-def test_a_large_rise_on_a_slice_fails_though_the_total_passes():
-    verdicts = compare(Ridge(), Buggy(), tolerance=0.09)
-    (found,) = verdicts[0].slices
-    assert (verdicts.exit, verdicts[0].change < 0.09) == (1, True)
-    assert (found.rows[:11], found.change > 0.2) == ("north ≥ 39.", True)
-
-
-def test_two_baselines_are_compared_by_slice_too(project):
-    X.assign(y=Y).to_csv(project.path / "sales.csv", index=False)
-    project.settings('tables.sales = { file = "sales.csv", target = "y" }')
-    for name, cut in (("old", 99), ("new", 39.5)):
-        featbench.record(
-            name, folder=project.path, models={"m": Buggy(cut)}, tables="sales", jobs=0
-        )
-    assert "north ≥ p9" in project.featbench("compare", "old", "new", "--tolerance=0.09", exits=1)
-
-
 def test_no_output_replaces_a_table_the_settings_or_a_users_file(project):
     project.settings('tables.sales = { file = "sales.txt", target = "y" }')
     names = "sales.txt", "pyproject.toml", "acme.py", "params.json"
@@ -138,17 +112,6 @@ def test_no_output_replaces_a_table_the_settings_or_a_users_file(project):
             with pytest.raises(featbench.BadInput, match="choose another output file"):
                 project.record(**{option: name})
     assert [*map(project.text, names)] == before
-
-
-def test_a_slice_that_rose_a_little_is_listed_and_passes():
-    class Shifted(Ridge):
-        def predict(self, X):
-            return super().predict(X) + 0.35 * (X.north.to_numpy() >= 39)
-
-    rng = np.random.default_rng(1)
-    table = pd.DataFrame({"size": rng.normal(size=60_000), "north": rng.uniform(30, 40, 60_000)})
-    verdicts = compare(Ridge(), Shifted(), table, table["size"] + rng.normal(size=60_000))
-    assert (verdicts.exit, verdicts[0].slices[0].rows) == (0, "north ≥ 39")
 
 
 def test_dates_are_never_shuffled_unasked_and_a_time_leak_is_worse():
@@ -257,7 +220,7 @@ def test_a_baseline_holds_none_of_a_tables_values(project):
     table.to_csv(project.path / "sales.csv", index=False)
     project.settings('tables.sales = { file = "sales.csv", target = "y" }')
     project.record(models={"m": after(lambda X: X[["size"]], Ridge())}, tables="sales", jobs=0)
-    assert all(case["slices"] for case in project.json("base.json")["cases"])
+    assert project.json("base.json")["cases"][0]["table"]["found"]
     assert "Thurso" not in project.text("base.json")
     assert len(project.text("base.json")) < 20_000
 

@@ -5,14 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 from gate_errors import BASELINE, replayed
-from scipy import stats
 
 from featbench.core.errors import Exit
 from featbench.core.result import Key
 from featbench.gate import summary
-from featbench.gate.comparison import compare
+from featbench.gate.judging import judge
 from featbench.report.document import as_text
-from featbench.stats.paired import estimate, holm
 from featbench.store.results import Criteria
 
 SCORES = np.array([0.10, 0.12, 0.09, 0.11, 0.13, 0.10, 0.08, 0.12])
@@ -30,18 +28,6 @@ def run(result):
     return make
 
 
-def test_the_estimate_is_scipys_paired_t_test():
-    ours = estimate(SCORES * WOBBLE - SCORES)
-    theirs = stats.ttest_rel(SCORES * WOBBLE, SCORES)
-    assert 2 * min(ours.p(1), ours.p(-1)) == pytest.approx(theirs.pvalue)
-    assert ours.interval() == pytest.approx(tuple(theirs.confidence_interval()))
-
-
-def test_holm_stops_at_the_first_doubt():
-    assert holm({"a": 0.03, "b": 0.01, "c": 0.04}, 0.05) == ["b"]
-    assert holm({"a": 0.02, "b": 0.01, "c": 0.04}, 0.05) == ["b", "a", "c"]
-
-
 @pytest.mark.parametrize(
     ("before", "after", "verdict", "status"),
     [
@@ -53,9 +39,9 @@ def test_holm_stops_at_the_first_doubt():
         (SCORES, SCORES * FAINT * 1.015, "worse", 1),
         (SCORES, SCORES * 1000**ON_HALF, "worse", 1),
         (SCORES, SCORES * 1000**ON_ONE * WOBBLE / 2, "worse", 1),
-        (SCORES, SCORES * 2**ON_ONE, "inconclusive", 125),
-        (SCORES, SCORES * 1.15**ON_ONE, "inconclusive", 125),
-        (SCORES / SCORES * WOBBLE, 0.7 * 3.5**ON_HALF, "inconclusive", 125),
+        (SCORES, SCORES * 2**ON_ONE, "worse", 1),
+        (SCORES, SCORES * 1.15**ON_ONE, "worse", 1),
+        (SCORES / SCORES * WOBBLE, 0.7 * 3.5**ON_HALF, "worse", 1),
         (SCORES * WILD, SCORES * WILD[::-1], "changed within noise", 0),
         (SCORES * 1e-9, SCORES * 1e-7, "changed within noise", 0),
         (SCORES * 0, SCORES, "worse", 1),
@@ -69,17 +55,17 @@ def test_holm_stops_at_the_first_doubt():
     ],
 )
 def test_verdict_and_exit_code(run, before, after, verdict, status):
-    comparison = compare(run(before), run(after))
+    comparison = judge(run(before), run(after))
     assert [change.verdict for change in comparison.changes] == [verdict]
     assert comparison.exit == status
 
 
 def test_the_tolerance_can_be_set_for_a_model_and_exact_allows_nothing(run):
     worse, same = (run(SCORES), run(SCORES * FAINT * 1.03)), (run(SCORES), run(SCORES * WOBBLE))
-    assert compare(*worse, Criteria(0.05)).exit is Exit.OK
-    assert compare(*worse, Criteria(0.05, {"linear": 0.02})).exit is Exit.REGRESSION
-    assert compare(*same, Criteria(exact=True)).exit is Exit.REGRESSION
-    assert compare(run(SCORES), run(SCORES), Criteria(exact=True)).exit is Exit.OK
+    assert judge(*worse, Criteria(0.05)).exit is Exit.OK
+    assert judge(*worse, Criteria(0.05, {"linear": 0.02})).exit is Exit.REGRESSION
+    assert judge(*same, Criteria(exact=True)).exit is Exit.REGRESSION
+    assert judge(run(SCORES), run(SCORES), Criteria(exact=True)).exit is Exit.OK
 
 
 def test_a_score_to_maximise_is_worse_when_it_falls(result):
@@ -87,32 +73,32 @@ def test_a_score_to_maximise_is_worse_when_it_falls(result):
         fields = {"metric": "roc_auc", "maximise": True, "status": "measured"}
         return [result(None, seed=n, value=v, **fields) for n, v in enumerate(values)]
 
-    assert compare(run(1 - SCORES), run(0.9 * FAINT - SCORES)).changes[0].verdict == "worse"
-    assert compare(run(0.9 * FAINT - SCORES), run(1 - SCORES)).changes[0].verdict == "better"
-    assert compare(run(1 - SCORES / 9), run(1 - SCORES / 9 - 0.3 * ON_ONE)).exit is Exit.REGRESSION
+    assert judge(run(1 - SCORES), run(0.9 * FAINT - SCORES)).changes[0].verdict == "worse"
+    assert judge(run(0.9 * FAINT - SCORES), run(1 - SCORES)).changes[0].verdict == "better"
+    assert judge(run(1 - SCORES / 9), run(1 - SCORES / 9 - 0.3 * ON_ONE)).exit is Exit.REGRESSION
 
 
-def test_a_large_rise_that_just_misses_its_test_is_inconclusive(run):
+def test_a_large_rise_that_is_not_sure_is_no_pass(run):
     swing = np.tile([-1, 1], 4)
-    after = (SCORES * WILD * np.exp(0.3 + spread * swing) for spread in (0.2, 0.29, 0.4))
-    verdicts = [compare(run(SCORES * WILD), run(scores)).changes[0].verdict for scores in after]
-    assert verdicts == ["worse", "inconclusive", "changed within noise"]
+    after = (SCORES * WILD * np.exp(0.3 + spread * swing) for spread in (0.2, 0.4))
+    verdicts = [judge(run(SCORES * WILD), run(scores)).changes[0].verdict for scores in after]
+    assert verdicts == ["worse", "inconclusive"]
 
 
-def test_quiet_cases_cost_a_large_move_no_power(run):
+def test_a_large_move_does_not_pass_among_many_quiet_cases(run):
     def beside_quiet(scores, wobble):
         return run(scores) + [r for n in range(200) for r in run(SCORES * wobble, model=f"m{n}")]
 
     rise = np.exp(0.4 + 0.2 * np.tile([-1, 1], 4))
-    comparison = compare(beside_quiet(SCORES * WILD, 1), beside_quiet(SCORES * WILD * rise, WOBBLE))
-    assert [change.model for change in comparison.having("worse")] == ["linear"]
+    comparison = judge(beside_quiet(SCORES * WILD, 1), beside_quiet(SCORES * WILD * rise, WOBBLE))
+    assert [change.model for change in comparison.having("worse", "inconclusive")] == ["linear"]
 
 
 def test_losing_support_is_a_regression_and_trouble_around_the_model_is_not(run):
-    assert compare(run(SCORES), run([None], status="unsupported")).exit is Exit.REGRESSION
+    assert judge(run(SCORES), run([None], status="unsupported")).exit is Exit.REGRESSION
     for status in ("skipped", "unavailable", "refused"):
-        assert compare(run(SCORES), run([None], status=status)).exit is Exit.NOT_MEASURED
-    assert compare(run(SCORES, data="a"), run(SCORES, data="b")).exit is Exit.NOT_MEASURED
+        assert judge(run(SCORES), run([None], status=status)).exit is Exit.NOT_MEASURED
+    assert judge(run(SCORES, data="a"), run(SCORES, data="b")).exit is Exit.NOT_MEASURED
 
 
 @pytest.mark.parametrize(
@@ -122,13 +108,13 @@ def test_losing_support_is_a_regression_and_trouble_around_the_model_is_not(run)
 def test_only_a_chosen_setting_excuses_a_model_from_using_its_seed(run, parameters, verdict):
     before = run([0.1], probe="reseed", parameters={"share": "0.5"})
     after = run([None], probe="reseed", status="unsupported", parameters=parameters)
-    assert compare(before, after).changes[0].verdict == verdict
+    assert judge(before, after).changes[0].verdict == verdict
 
 
 def test_single_seed_grid_runs_are_judged_by_their_bands(run):
     before = run([0.1], band=(0.05, 0.2), status="passed")
-    assert compare(before, run([0.15], band=(0.05, 0.2), status="passed")).exit is Exit.OK
-    assert compare(before, run([0.3], band=(0.05, 0.2), status="failed")).exit is Exit.REGRESSION
+    assert judge(before, run([0.15], band=(0.05, 0.2), status="passed")).exit is Exit.OK
+    assert judge(before, run([0.3], band=(0.05, 0.2), status="failed")).exit is Exit.REGRESSION
 
 
 def keys(models, features=4, conditions=("clean", "noise")):
@@ -187,7 +173,7 @@ def test_a_models_cases_are_pooled_even_beside_an_erratic_one(run):
             for r in run(shift * rng.lognormal(0, s, 8), **case)
         ]
 
-    assert sum(compare(noisy(1), noisy(1.1)).exit is Exit.REGRESSION for _ in range(30)) >= 27
+    assert sum(judge(noisy(1), noisy(1.1)).exit is Exit.REGRESSION for _ in range(30)) >= 27
 
 
 def test_one_condition_is_pooled_apart_from_the_rest(run):
@@ -201,7 +187,7 @@ def test_one_condition_is_pooled_apart_from_the_rest(run):
             for r in run(rng.lognormal(0, 0.1, 8) * shift ** (c["condition"] == "c0"), **c)
         ]
 
-    worse = compare(noisy(1), noisy(1.2)).having("worse")
+    worse = judge(noisy(1), noisy(1.2)).having("worse")
     assert len(worse) > 9
     assert {change.key.condition for change in worse} == {"c0"}
 
@@ -210,12 +196,12 @@ def test_one_condition_is_pooled_apart_from_the_rest(run):
 def test_each_time_is_judged_apart_and_only_on_request(run, what):
     times = {"fit_seconds": 9, "predict_seconds": 0.1, "row_seconds": 0.0001}
     before, after = run(SCORES, **times), run(SCORES, **times | {what: 3.6 * times[what]})
-    assert compare(before, after).exit is Exit.OK
-    slow = compare(before, after, Criteria(max_slowdown=2))
+    assert judge(before, after).exit is Exit.OK
+    slow = judge(before, after, Criteria(max_slowdown=2))
     assert slow.exit is Exit.REGRESSION
     assert [timing.after / timing.before for timing in slow.too_slow] == [pytest.approx(3.6)]
     jitter = run(SCORES, **{what: 1e-6}), run(SCORES, **{what: 3e-6})
-    assert compare(*jitter, Criteria(max_slowdown=2)).exit is Exit.OK
+    assert judge(*jitter, Criteria(max_slowdown=2)).exit is Exit.OK
 
 
 def test_the_summary_opens_with_a_line_for_each_model(run):
@@ -228,7 +214,7 @@ def test_the_summary_opens_with_a_line_for_each_model(run):
             for result in run(scores, feature=feature, condition=condition, **setup)
         ]
 
-    comparison = compare(release("1.5.2", "0", 1), release("1.6.0", "1", 5 * WOBBLE))
+    comparison = judge(release("1.5.2", "0", 1), release("1.6.0", "1", 5 * WOBBLE))
     heading, line = (
         " ".join(p.split()) for p in as_text(summary.summary(comparison)).split("\n\n")[:2]
     )

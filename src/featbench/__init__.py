@@ -2,7 +2,7 @@
 
 # pytest imports this package in every run, so the public names load on first use.
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .api import check, compare, evaluate, record
@@ -32,7 +32,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'featbench' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES.get(name, ".api"), __name__), name)

@@ -20,6 +20,7 @@ Runs = Sequence[tuple[str, Run]]
 
 
 def report(runs: Runs) -> list[Block]:
+    """Return the report on some runs, each with its file's name."""
     suites = _suites(runs)
     blocks = _changes(runs)
     if "study" in suites:
@@ -32,14 +33,14 @@ def report(runs: Runs) -> list[Block]:
 
 
 def heat_map(runs: Runs) -> str:
-    """The report's first heat map, as SVG."""
+    """Draw the report's first heat map, as SVG."""
     if not (shown := _headline(next(iter(_suites(runs).values())))):
         raise BadInput("the results files hold no scores to draw")
     return scores.heat_map(shown)
 
 
 def _suites(runs: Runs) -> dict[str, list[Result]]:
-    """Each case from the last run that tried it, by suite. Suites never share a table."""
+    """Group by suite each case's results from the last run that tried it."""
     latest: dict[object, list[Result]] = {}
     for _, run in runs:
         for key, results in by_case(run.cases).items():
@@ -53,7 +54,7 @@ def _suites(runs: Runs) -> dict[str, list[Result]]:
 
 
 def _headline(results: list[Result]) -> list[Result]:
-    """What a suite's heat map shows: of a study, only raw inputs at the most rows."""
+    """Choose what a suite's heat map shows. Of a study, that is raw inputs at the most rows."""
     cases = [result for result in results if not (result.probe or result.stream)]
     clean = [result for result in cases if result.condition == "clean"]
     if results[0].suite != "study" or not clean:
@@ -63,7 +64,7 @@ def _headline(results: list[Result]) -> list[Result]:
 
 
 def _changes(runs: Runs) -> list[Block]:
-    """A check's own verdicts, and then those from each other run to the next."""
+    """Give a check's own verdicts, and then those from each other run to the next."""
     blocks: list[Block] = []
     for _, run in runs:
         if run.before and run.criteria:

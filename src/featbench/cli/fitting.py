@@ -14,25 +14,25 @@ def progress_of(arguments: Namespace) -> Progress:
 
 def job(arguments: Namespace) -> int:
     """Run the job that the command names, print its summary, and return its exit code."""
-    from .. import jobs
+    from ..jobs import run_request
+    from ..request import Request
 
-    options = vars(arguments)
-    outcome = jobs.do(arguments.command, options.get("file"), options, progress_of(arguments))
+    outcome = run_request(Request.of(vars(arguments), progress_of(arguments)))
     print(as_text(outcome.blocks))
     return outcome.exit
 
 
 def scan(arguments: Namespace) -> int:
     """Find the package behind a failed check or, given a package's releases, try each of them."""
-    from .. import jobs
     from ..gate.revisions.scan import find_cause, over_releases
+    from ..jobs import plan_to_judge
+    from ..request import Request
 
-    options = vars(arguments)
     baseline_or_package, *releases = arguments.operands
     baseline = None if releases else path(baseline_or_package)
-    with jobs.outputs_of(options).guarding([baseline]):
-        request = jobs.Request.of(options, progress_of(arguments))
-        plan = jobs.gate_plan(request.scope, baseline, options)
+    request = Request.of(vars(arguments) | {"file": baseline}, progress_of(arguments))
+    with request.outputs.guarding([baseline]):
+        plan = plan_to_judge(request)
         plan = plan.only(request.scope.selected(plan.keys))
         if releases:
             outcome = over_releases(plan, request.workers, baseline_or_package, releases)

@@ -2,19 +2,21 @@
 
 from argparse import Namespace
 
-from .. import jobs, page
+from .. import page
 from ..core.errors import BadInput, Exit
 from ..gate.check import between
 from ..report.document import as_text
+from ..request import Request
 from ..store import files, results
 
 
 def compare(arguments: Namespace) -> int:
     """Judge the changes from one results file to another, as `check` would."""
-    paths, outputs = [arguments.before, arguments.after], jobs.outputs_of(vars(arguments))
+    request = Request.of(vars(arguments))
+    paths, outputs = [arguments.before, arguments.after], request.outputs
     with outputs.guarding(paths):
         before, after = map(results.read, paths)
-        outcome = between(before, after, jobs.criteria_of(vars(arguments)))
+        outcome = between(before, after, request.criteria())
     outputs.write(outcome.blocks)
     print(as_text(outcome.blocks))
     return outcome.exit
@@ -22,7 +24,7 @@ def compare(arguments: Namespace) -> int:
 
 def report(arguments: Namespace) -> int:
     """Write a report on some results files, or print it if no output file was named."""
-    paths, outputs = arguments.results, jobs.outputs_of(vars(arguments))
+    paths, outputs = arguments.results, Request.of(vars(arguments)).outputs
     with outputs.guarding(paths, [arguments.heat_map]):
         names_differ = len({path.name for path in paths}) == len(paths)
         runs = [(path.name if names_differ else str(path), results.read(path)) for path in paths]

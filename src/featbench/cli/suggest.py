@@ -4,70 +4,56 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from .. import jobs
-from ..core import privacy
+from ..core import frames, privacy
 from ..core.errors import BadInput, Exit, Unavailable, require_between, require_known
 from ..core.measure import NotInstalled, require_installed
+from ..core.metrics import metrics_of
 from ..core.model import Model
 from ..core.scope import Scope
 from ..data import writing
-from ..data.tables import Rows, Table
+from ..data.rows import Rows
+from ..data.tables import Table
 from ..models import own
 from ..models.general import GENERAL, general
 from ..options import path
 from ..report.document import as_text
+from ..request import Request
 from ..search import findings
 from ..search.formulas.evaluation import evaluator
 from ..search.formulas.export import as_python
-from ..search.holding import held_out_of_table
+from ..search.result import SearchResult
 from ..search.search import MAX_FEATURES, search
 from ..store import files
 from ..store.project import Project
 from .fitting import progress_of
 
+TABLE_ENDINGS = ("", ".csv", ".parquet", ".pq")
+
 
 def suggest(arguments: Namespace) -> int:
+    """Search the table, print what was found, and write any files that were asked for."""
     project = Project(Scope.of(models=arguments.model), {})
     sys.path[:0] = map(str, project.import_path)
-    table, outputs = _table(arguments, project), jobs.outputs_of(vars(arguments))
+    table, outputs = _table(arguments, project), Request.of(vars(arguments)).outputs
     with outputs.guarding(table.files, [arguments.output, arguments.python]):
         require_between("--max-features", arguments.max_features, 1, MAX_FEATURES)
         require_between("--seed", arguments.seed, 0, 2**30)
         _require_ours(arguments.python)
-        if arguments.output and arguments.output.suffix.lower() not in (
-            "",
-            ".csv",
-            ".parquet",
-            ".pq",
-        ):
+        if arguments.output and arguments.output.suffix.lower() not in TABLE_ENDINGS:
             raise BadInput(f"{arguments.output.name} should end in .csv or .parquet")
-        rows, progress = table.rows(), progress_of(arguments)
+        rows = table.rows()
+        rows = Rows(rows.X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights)
         model = _model(arguments, project, rows)
-        division = held_out_of_table(table, rows, arguments.seed)
-        try:
-            found = search(
-                model, rows, division, arguments.max_features, arguments.seed, True, progress
-            )
-        except (BadInput, MemoryError):
-            raise
-        except Exception as error:
-            told = privacy.explained(error, (rows.X, rows.y), ())
-            raise BadInput(
-                f"{model.name} failed on this table:\n{told['message']}\n"
-                + "".join(getattr(error, "__notes__", ()))
-            ) from None
-        finally:
-            progress.close()
+        found = _search(model, rows, arguments)
         blocks = findings.summary(found, model.name)
         print(as_text(blocks))
         if arguments.python:
             files.write_text(arguments.python, as_python(found.features))
         if arguments.output:
-            read = evaluator(rows.X)
+            read = evaluator(frames.as_columns(rows.X))
             added = {name: read(term) for name, term in found.features.items()}
             with files.replacing(arguments.output) as file:
                 writing.write(writing.widened(table, added), file.buffer, arguments.output)
@@ -75,7 +61,23 @@ def suggest(arguments: Namespace) -> int:
     return Exit.OK
 
 
+def _search(model: Model, rows: Rows, arguments: Namespace) -> SearchResult:
+    """Run the search. Whatever the model raises becomes a message that quotes no cell."""
+    progress = progress_of(arguments)
+    try:
+        return search(model, rows, arguments.max_features, arguments.seed, True, progress)
+    except (BadInput, MemoryError):
+        raise
+    except Exception as error:
+        message = privacy.explained(error, (rows.X, rows.y), ())["message"]
+        notes = "".join(getattr(error, "__notes__", ()))
+        raise BadInput(f"{model.name} failed on this table:\n{message}\n{notes}") from None
+    finally:
+        progress.close()
+
+
 def _require_ours(module: Path | None) -> None:
+    """Refuse to replace a Python file, unless an earlier search wrote it."""
     if (
         module
         and module.is_file()
@@ -85,6 +87,7 @@ def _require_ours(module: Path | None) -> None:
 
 
 def _table(arguments: Namespace, project: Project) -> Table:
+    """Return the table that is named, from the settings or a file, as the options change it."""
     if sum(map(bool, (arguments.time, arguments.group, arguments.split))) > 1:
         raise BadInput("choose one of --time, --group and --split")
     table = project.tables.get(arguments.table)
@@ -105,16 +108,17 @@ def _table(arguments: Namespace, project: Project) -> Table:
 
 
 def _model(arguments: Namespace, project: Project, rows: Rows) -> Model:
+    """Return the user's model or one of ours. Features are judged by its first metric."""
+    metrics = metrics_of(arguments.metric)
     name = arguments.model.partition("=")[0].strip()
     require_known("model", [name], [*GENERAL, *project.models])
     if model := project.models.get(name):
         if model.fitted:
             raise BadInput(f"{name} is a saved model, and a search must fit; give one with `make`")
-        return replace(model, metric=arguments.metric or model.metric)
+        return replace(model, metrics=metrics or model.metrics[:1])
     try:
         require_installed(GENERAL[name][0].partition(":")[0])
     except NotInstalled as reason:
         raise Unavailable(str(reason)) from None
     classes = arguments.classes or rows.y.dtype.kind in "Ob" or len(np.unique(rows.y)) == 2
-    made: Any = general(name, classes)
-    return own.from_objects({name: made}, metric=arguments.metric)[0]
+    return replace(own.from_objects({name: general(name, classes)})[0], metrics=metrics)

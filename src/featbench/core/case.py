@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from numpy.random import Generator
 
@@ -11,12 +10,13 @@ from .errors import require_between
 from .model import MAX_ROWS, Model
 from .result import WHOLE_TABLE, Key, Result, Status
 from .split import Split
+from .types import Array, Inputs
 
 MIN_ROWS = 20
 MAX_SEED = 2**31 - 1
 MAX_REPEATS = 100
 
-SHARED: dict[str, Any] = {}  # by token, what the runner gave this process once for many cases
+SHARED: dict[str, object] = {}  # by token, what the runner gave this process once for many cases
 
 
 class Source:
@@ -34,13 +34,18 @@ class Source:
 
     @property
     def files(self) -> list[Path]:
+        """The files that it reads."""
         return []
 
     def split(self, case: "Case") -> Split:
+        """Return the rows for one fit of this case."""
         raise NotImplementedError
 
-    def private(self) -> Any:
-        """The inputs and targets, if no message may quote them."""
+    def private(self) -> tuple[Inputs, Array] | tuple[()] | None:
+        """Return the user's inputs and targets, so that messages can be kept from quoting them.
+
+        The tuple is empty if they cannot be loaded, and None means that nothing here is private.
+        """
         return None
 
 
@@ -67,6 +72,7 @@ class Probe:
     complaint: str
 
     def judge(self, model: Model, first: Result, second: Result) -> Result:
+        """Return the first fit's result, without its score if the second fit shows a fault."""
         if first.predicts_as(second) != bool(self.seed_step):
             return first
         excused = self.seed_step and not model.samples  # a user's model need not use its seed
@@ -79,6 +85,8 @@ RESEED = Probe("reseed", 1, "two seeds give the same model")
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One model on one source of rows, under one condition and one seed."""
+
     suite: str
     feature: str
     source: Source
@@ -93,9 +101,10 @@ class Case:
     stream: int = 0  # above 0: the same data with other random draws, to measure their effect
     time_one_row: bool = False
     moves_fixed_seeds: bool = False  # or one lucky random_state would favour a model in every fold
-    expected_data: str = ""  # the digest that a baseline holds
+    recorded: Result | None = None  # a result to be compared with, whose rows this fit must use
 
     def require_feasible(self, max_rows: int = MAX_ROWS) -> None:
+        """Refuse sizes that are past the limits, before any work is done."""
         if self.rows != WHOLE_TABLE:
             what = f"the number of rows for {self.model.name}"
             require_between(what, self.rows, MIN_ROWS, min(max_rows, self.model.max_rows))
@@ -109,6 +118,7 @@ class Case:
 
     @property
     def own(self) -> bool:
+        """Whether any of the user's code or files take part."""
         return self.source.own or not self.model.framework
 
     @property
@@ -122,9 +132,18 @@ class Case:
 
     @property
     def cost(self) -> float:
+        """Roughly how long it takes, in no unit, for scheduling and for showing progress."""
         rows = max(self.rows or MAX_ROWS, self.model.cheapest_rows)
         return self.model.seconds(self.source.width) * rows * len(self.model_seeds)
 
-    def result(self, status: Status, **fields: Any) -> Result:
-        blank: dict[str, Any] = {"nrmsd": None, "fit_seconds": 0.0, **self.key._asdict()}
-        return Result(seed=self.seed, stream=self.stream, status=status, **blank | fields)
+    def result(self, status: Status, **fields: object) -> Result:
+        """Return a result for this case, with these further fields."""
+        blank = Result(
+            **self.key._asdict(),
+            seed=self.seed,
+            stream=self.stream,
+            status="skipped",
+            nrmsd=None,
+            fit_seconds=0.0,
+        )
+        return blank.but(status=status, **fields)

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
+from .errors import BadInput
 from .types import (
     Array,
     Columns,
@@ -91,6 +92,13 @@ def labels(X: Inputs | Vector) -> dict[str, Any]:
     if is_sparse(X) or len(shape) != 2:
         return {}
     return {f"x{position + 1}": (slice(None), position) for position in range(shape[1])}
+
+
+def as_columns(X: Inputs) -> Columns:
+    """Return X, provided that it has columns that features can be made of."""
+    if is_sparse(X) or isinstance(X, list) or not labels(X):
+        raise BadInput("X is sparse or text, and should be an array or a DataFrame")
+    return X
 
 
 def column(X: Inputs, name: str) -> Array:

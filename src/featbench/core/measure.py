@@ -4,103 +4,121 @@ import copy
 import errno
 import importlib
 import inspect
-import random
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from . import frames, parameters, privacy, provenance
+from . import frames, losses, migrations, parameters, privacy, provenance
 from .case import Case
 from .errors import BadInput, Unavailable, Unsupported
+from .estimators import final_step
+from .metrics import Metric
 from .model import MAX_SVR_ROWS, Model
-from .result import Result
+from .predictions import Predictions, fingerprint
+from .result import OUTPUT, Result, Score
+from .scorers import BadMetric, UserScorer
+from .seeding import seeded
 from .split import Split
-from .task import BadMetric, BadPredictions, Regression, final_step, fingerprint, task_for
+from .task import BadPredictions, Task, task_for
+from .types import Inputs
 
 ABOUT_MISSING_VALUES = re.compile(r"\bnans?\b|missing val|finite", re.IGNORECASE)
 ABOUT_WEIGHTS = re.compile(r"sample.weight", re.IGNORECASE)
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.EROFS, errno.EFBIG)
-ONE_ROW_CALLS, ONE_ROW_SECONDS = 25, 0.01
+ONE_ROW_CALLS, ONE_ROW_SECONDS = 25, 0.01  # timing one row stops at whichever comes first
+
+Fields = dict[str, object]  # of a result
 
 
 class NotInstalled(Exception):
-    pass
+    """A built-in model's framework is absent, so its cases are skipped."""
+
+
+@dataclass
+class Notes:
+    """What is learnt on the way to a score, so that a failure can still report it."""
+
+    fields: Fields = field(default_factory=dict)
+    hidden_texts: set[str] = field(default_factory=set)  # settings that no message may quote
 
 
 def attempt(case: Case, on_error: Callable[[BaseException], None] | None = None) -> Result:
-    """Like `measure`, but whatever goes wrong becomes the result."""
-    facts: dict[str, Any] = {}
+    """Measure a case, and turn whatever goes wrong into a result without a score."""
+    notes = Notes()
     try:
-        return measure(case, facts)
+        return measure(case, notes)
     except KeyboardInterrupt:
         raise
     except NotInstalled as reason:
         return case.result("skipped", message=str(reason))
     except BaseException as error:
-        return _failure(case, error, facts, on_error)
+        return _failure(case, error, notes, on_error)
 
 
 def _failure(
     case: Case,
     error: BaseException,
-    facts: dict[str, Any],
+    notes: Notes,
     on_error: Callable[[BaseException], None] | None,
 ) -> Result:
-    settings = facts.pop("settings", ())
     try:
-        facts |= _provenance(case)
+        notes.fields |= _provenance(case)
     except Unavailable as clash:
         error = clash
+    if isinstance(error, Unavailable):
+        return case.result("unavailable", message=str(error))
     if isinstance(error, BadInput):
-        return case.result(
-            "unavailable" if isinstance(error, Unavailable) else "refused", message=str(error)
-        )
+        return case.result("refused", message=str(error))
     if isinstance(error, Unsupported):
-        return case.result("unsupported", message=str(error), **facts)
+        return case.result("unsupported", message=str(error), **notes.fields)
     if on_error:
         on_error(error)
     if isinstance(error, BadPredictions):
-        return case.result("broken", message=f"BadPredictions: {error}", **facts)
-    told = privacy.explained(error, case.source.private(), settings)
-    if isinstance(error, BadMetric):
-        return case.result("refused", message=told["message"].partition(": ")[2])
-    return case.result("unavailable" if _surroundings(case, error) else "broken", **told, **facts)
+        return case.result("broken", message=f"BadPredictions: {error}", **notes.fields)
+    if isinstance(error, BadMetric):  # the cause is the metric's own error, which may quote a cell
+        cause = privacy.explained(error.__cause__ or error, case.source.private(), ())["message"]
+        return case.result("refused", message=f"{error.subject}: {cause.partition(': ')[2]}")
+    explained = privacy.explained(error, case.source.private(), notes.hidden_texts)
+    if _is_from_surroundings(case, error):
+        return case.result("unavailable", **explained, **notes.fields)
+    return case.result("broken", **explained, **notes.fields)
 
 
-def _surroundings(case: Case, error: BaseException) -> bool:
-    """A full disk, or a missing file or package, is not the model's doing."""
+def _is_from_surroundings(case: Case, error: BaseException) -> bool:
+    """Tell whether the error is no fault of the model, as with a full disk or a missing file."""
     if isinstance(error, ModuleNotFoundError) and not (case.model.framework or case.model.fitted):
         return "." not in (error.name or ".")
     absent = isinstance(error, FileNotFoundError | PermissionError | ConnectionError)
     return absent or (isinstance(error, OSError) and error.errno in OUT_OF_ROOM)
 
 
-def measure(case: Case, facts: dict[str, Any]) -> Result:
-    """`facts` collects result fields along the way, so that a failure can still report them."""
+def measure(case: Case, notes: Notes | None = None) -> Result:
+    """Fit and score one case. Whatever the model raises reaches the caller."""
+    notes = notes or Notes()
     case.require_feasible()
     if framework := case.model.framework:
         require_installed(framework.module)
     data = case.condition.apply(case.source.split(case), np.random.default_rng((case.seed, 2)))
-    facts |= data.facts if "data" in data.facts else {"data": data.digest(case.expected_data)}
+    data = replace(data, validation_rows=case.validation_rows)
+    notes.fields |= data.facts or {"data": migrations.data_digest(data, case.recorded)}
     if framework and not case.model.tables:
-        _require_plain(case.model, data)
+        _require_numeric(case.model, data)
     if case.stream and not case.model.fitted:
         data = data.thinned(case.model_seeds[0])
 
-    first, *others = (_run(case, data, seed, facts) for seed in case.model_seeds)
+    first, *others = (_fit_and_score(case, data, seed, notes) for seed in case.model_seeds)
     if case.probe:
         return case.probe.judge(case.model, first, *others)
     scores = tuple(run.score for run in (first, *others))
     return first.but(nrmsd=min(scores), runs=scores) if others else first
 
 
-def _require_plain(model: Model, data: Split) -> None:
+def _require_numeric(model: Model, data: Split) -> None:
     if not frames.is_numeric(data.X) or data.y.dtype.kind not in "biuf":
         raise Unsupported("this built-in model takes numeric columns and targets only")
     if data.y.min() < model.lowest_target:
@@ -109,11 +127,11 @@ def _require_plain(model: Model, data: Split) -> None:
         raise Unsupported(f"takes at most {model.max_rows:,} rows")
 
 
-def _run(case: Case, data: Split, seed: int, facts: dict[str, Any]) -> Result:
-    with _seeded(case, seed) as estimator:
-        facts["parameters"] = parameters.parameters(estimator, seed)
-        shown = set(facts["parameters"].values())
-        facts["settings"] = set(parameters.texts(parameters.stated(estimator))) - shown
+def _fit_and_score(case: Case, data: Split, seed: int, notes: Notes) -> Result:
+    with seeded(case, seed) as estimator:
+        notes.fields["parameters"] = shown = parameters.parameters(estimator, seed)
+        texts = parameters.texts(parameters.stated(estimator))
+        notes.hidden_texts = set(texts) - set(shown.values())
         if type(final_step(estimator)[0]).__name__ in ("SVR", "NuSVR"):
             case.require_feasible(MAX_SVR_ROWS)
         task = task_for(estimator, data)
@@ -123,48 +141,97 @@ def _run(case: Case, data: Split, seed: int, facts: dict[str, Any]) -> Result:
             started = time.perf_counter()
             raw = task.predict(X_test)
             predict_seconds = time.perf_counter() - started
-            output, fields = task.assess(raw, slice(case.validation_rows, None))
-        if case.model.metric:
-            fields |= task.by_metric(case.model.metric)
-            if data.blocks:
-                parts = (task.part(rows).by_metric(case.model.metric) for rows in data.blocks)
-                fields["errors"] = np.array([part["value"] for part in parts])
-        single = getattr(raw, "dtype", None) == np.float32
-        fields |= fingerprint(output, single)
+            output = task.read(raw, with_margins=bool(case.model.metrics))
+        fields = _scores(case, task, output.predictions)
+        single_precision = getattr(raw, "dtype", None) == np.float32
+        fields["predictions"], fields["sketch"] = fingerprint(output.numbers, single_precision)
         if case.time_one_row:
-            fields["row_seconds"] = _one_row_seconds(task, frames.take(data.X_test, [0]))
-    if not (case.validation_rows or "tested" in facts):
-        fields.pop("errors", None)
-    facts["parameters"] |= parameters.fitted_parameters(estimator)
-    del facts["settings"]
+            fields["row_seconds"] = _one_row_seconds(task, frames.take(data.X_test, np.arange(1)))
+    shown |= parameters.fitted_parameters(estimator)
     return case.result(
         "measured",
         fit_seconds=round(fit_seconds, 7),
         predict_seconds=round(predict_seconds, 7),
-        **fields | facts | _provenance(case),
+        **fields | notes.fields | _provenance(case),
     )
 
 
-def _provenance(case: Case) -> dict[str, Any]:
+def _scores(case: Case, task: Task, predictions: Predictions | None) -> Fields:
+    """Score one fit by the user's metrics, or by the default loss if there are none."""
+    if predictions is None:
+        if case.model.metrics:
+            raise BadInput(
+                "a transformer takes no metric: it is judged on whether its output changed"
+            )
+        return {"metric": OUTPUT}
+    fields: Fields = {"held_out": None if predictions.rows is None else predictions}
+    if case.validation_rows:
+        fields["errors"] = (predictions.predicted - predictions.truth) / predictions.spread
+        predictions = predictions.take(np.arange(case.validation_rows, len(predictions.truth)))
+    loss = losses.default_loss(predictions)
+    default = loss(predictions)
+    if not np.isfinite(default):
+        raise BadPredictions("the predictions are so large that the error overflows")
+    scores = {metric.name: _score(metric, task, predictions) for metric in case.model.metrics}
+    if loss is losses.NRMSD:
+        fields |= {"nrmsd": default, "rmse": default * predictions.spread}
+    else:
+        scores = scores or {loss.name: Score(default)}
+        scores[losses.WRONG_LABELS.name] = Score(losses.WRONG_LABELS(predictions))
+        fields["mislabelled"] = losses.mislabelled(predictions)
+    if scores:
+        fields["metric"] = main = next(iter(scores))
+        fields["value"], fields["maximise"] = scores.pop(main)
+    return fields | {"other_scores": scores}
+
+
+def _score(metric: Metric, task: Task, predictions: Predictions) -> Score:
+    scorer = UserScorer(metric)
+    model = task.estimator if task.uses_own_labels else None
+    try:
+        value = scorer(predictions, task.data.X_test, model)
+        if not np.isfinite(value):
+            raise ValueError(f"it gives {value}; a fold may lack a class")
+    except Exception as error:
+        raise BadMetric(metric.name, error) from error
+    return Score(value, scorer.is_maximised(predictions))
+
+
+def _provenance(case: Case) -> Fields:
     versions, files = provenance.imported(None if case.own else case.model.framework)
     named = [path for path in (case.model.file, *case.source.files) if path and path.is_file()]
     files = files | {path.name: provenance.file_digest(path) for path in named}
     return {"versions": versions, "files": files}
 
 
-def _fit(task: Regression, data: Split) -> float:
-    estimator, X, y, weighting = task.estimator, copy.deepcopy(data.X), task.targets(), {}
+def _fit(task: Task, data: Split) -> float:
+    """Fit the model and return the seconds that it took."""
     if data.weights is not None:
-        final, route = final_step(estimator)
-        taken = inspect.signature(final.fit).parameters.values()
-        if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken):
-            raise Unsupported("fit takes no sample_weight")
-        if route and sys.modules["sklearn"].get_config().get("enable_metadata_routing"):
-            route = ""
-        weighting[f"{route}sample_weight"] = data.weights.copy()
+        try:
+            return _timed_fit(task, data, _weighting(task, data))
+        except Unsupported:
+            # A table's own weights are for the models that take them. A condition's are the test.
+            if not data.weights_are_optional:
+                raise
+    return _timed_fit(task, data, {})
+
+
+def _weighting(task: Task, data: Split) -> dict[str, object]:
+    """Return the argument of `fit` that takes the weights to a pipeline's last step."""
+    final, route = final_step(task.estimator)
+    taken = inspect.signature(final.fit).parameters.values()
+    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken):
+        raise Unsupported("fit takes no sample_weight")
+    if route and sys.modules["sklearn"].get_config().get("enable_metadata_routing"):
+        route = ""
+    return {f"{route}sample_weight": copy.copy(data.weights)}
+
+
+def _timed_fit(task: Task, data: Split, weighting: dict[str, object]) -> float:
+    X, y = copy.deepcopy(data.X), task.targets()
     started = time.perf_counter()
     try:
-        estimator.fit(X, y, **weighting)
+        task.estimator.fit(X, y, **weighting)
     except (TypeError, ValueError) as error:
         if weighting and ABOUT_WEIGHTS.search(str(error)):
             raise Unsupported("fit takes no sample_weight") from error
@@ -174,6 +241,7 @@ def _fit(task: Regression, data: Split) -> float:
 
 @contextmanager
 def _excusing_gaps(case: Case, data: Split) -> Iterator[None]:
+    """Count a model that refuses missing values as unsupported on such data, and not as broken."""
     try:
         yield
     except ValueError as error:
@@ -183,8 +251,8 @@ def _excusing_gaps(case: Case, data: Split) -> Iterator[None]:
         raise
 
 
-def _one_row_seconds(task: Regression, row: Any) -> float:
-    """The fastest of a few calls, or 0 if the model cannot predict a single row."""
+def _one_row_seconds(task: Task, row: Inputs) -> float:
+    """Return the fastest of a few predictions of one row, or 0 if the model cannot make one."""
     times: list[float] = []
     with suppress(Exception):
         while len(times) < 2 or (len(times) < ONE_ROW_CALLS and sum(times) < ONE_ROW_SECONDS):
@@ -195,63 +263,10 @@ def _one_row_seconds(task: Regression, row: Any) -> float:
 
 
 def require_installed(module: str) -> None:
-    """Only a framework that is absent is skipped. One that fails to import is broken."""
+    """Raise NotInstalled if a framework is absent. One that fails to import is broken instead."""
     try:
         importlib.import_module(module)
     except ModuleNotFoundError as error:
         if error.name != module:
             raise
         raise NotInstalled(f"{module} is not installed: pip install {module}") from None
-
-
-@contextmanager
-def _seeded(case: Case, seed: int) -> Iterator[Any]:
-    """Build the model with the global random streams seeded, and put them back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        seeded = _seed_libraries(seed)
-        estimator = case.model.build(seed)
-        if _loaded_libraries() != seeded:  # the factory imported one, too late to be seeded
-            _seed_libraries(seed)
-            estimator = case.model.build(seed)
-        if case.stream and not case.model.fitted:
-            set_random_states(estimator, lambda state: seed)
-        elif case.moves_fixed_seeds and seed and not case.model.fitted:
-            set_random_states(estimator, partial(_moved, seed))
-        yield estimator
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
-
-
-def _moved(seed: int, state: Any) -> Any:
-    return (state + 1_000_003 * seed) % 2**31 if isinstance(state, int) and state != seed else state
-
-
-def set_random_states(estimator: Any, change: Callable[[Any], Any]) -> None:
-    if hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
-        settings = estimator.get_params()
-        states = {
-            k: change(v) for k, v in settings.items() if k.rpartition("__")[2] == "random_state"
-        }
-        if changed := {key: state for key, state in states.items() if state is not settings[key]}:
-            estimator.set_params(**changed)
-
-
-def _loaded_libraries() -> set[str]:
-    return {name for name in ("keras", "torch") if name in sys.modules}
-
-
-def _seed_libraries(seed: int) -> set[str]:
-    loaded = _loaded_libraries()
-    if "keras" in loaded:
-        keras = sys.modules["keras"]
-        policy = keras.mixed_precision.global_policy()
-        keras.backend.clear_session(free_memory=False)
-        keras.mixed_precision.set_global_policy(policy)
-        keras.utils.set_random_seed(seed)
-    if "torch" in loaded:
-        sys.modules["torch"].manual_seed(seed)
-    random.seed(seed)
-    np.random.seed(seed)
-    return loaded

@@ -4,10 +4,15 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from .metrics import Metric
+from .types import Fittable
 
 
 class Framework(NamedTuple):
+    """The module that a built-in model needs, and the packages whose versions decide it."""
+
     module: str
     packages: tuple[str, ...]
 
@@ -31,8 +36,10 @@ MAX_SVR_ROWS = 50_000  # libsvm's time grows with at least the square of the row
 
 @dataclass(frozen=True)
 class Model:
+    """A recipe for an estimator, with what featbench needs to know to run it."""
+
     name: str
-    build: Callable[[int], Any]
+    build: Callable[[int], Fittable]  # from a seed
     framework: Framework | None = None  # None for a user's model
     samples: bool | None = None  # whether its seed changes it; None if unknown
     deterministic: bool = False  # whether a second fit is sure to repeat the first
@@ -42,7 +49,7 @@ class Model:
     lowest_target: float = -math.inf
     max_rows: int = MAX_ROWS
     tables: tuple[str, ...] = ()  # the only data that it is meant for
-    metric: Any = None  # a scorer's name, an import path or a function
+    metrics: tuple[Metric, ...] = ()  # with none, it has the default loss
     fitted: bool = False  # whether it is scored as it arrives
     path: str = ""  # a user's import path
     file: Path | None = None  # where it is saved

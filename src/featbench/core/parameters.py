@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from numbers import Real
 
-from .task import final_step
+from .estimators import final_step
 from .types import Estimator
 
 HIDDEN = "(hidden)"

@@ -2,10 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import msgspec
+import numpy as np
+
+from .bins import Bins
+from .losses import NRMSD
+from .predictions import Predictions
+from .types import Floats
 
 Status: TypeAlias = Literal[
     "measured", "passed", "failed", "broken", "unsupported", "skipped", "refused", "unavailable"
@@ -35,27 +40,60 @@ class Key(NamedTuple):
         return "-".join(filter(None, parts)) + size
 
 
-class Bins(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How one column groups a table's rows. The last bin holds the rows that it cannot name."""
+class Score(NamedTuple):
+    """One fit's score by one metric."""
 
-    column: str
-    counts: tuple[Count, ...]
-    cuts: tuple[str, ...] = ()  # between neighbouring bins of numbers or dates
-    levels: tuple[str, ...] = ()
+    value: float
+    maximise: bool = False
+
+
+class Scores(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    """A model's score on some rows, with what it takes to tell how much of that is luck.
+
+    It holds nothing about any one row, so a baseline can store it.
+    """
+
+    value: float
+    maximise: bool = False
+    rows: Count = 0  # how many were scored
+    packed_shifts: bytes = b""  # see `shifts`
+    by_fit: tuple[tuple[float, ...], ...] = ()  # by random stream, and then by fit
+    folds: Annotated[float, msgspec.Meta(ge=1)] = 1  # how many of those fits share out the rows
 
     def __post_init__(self) -> None:
-        if len(self.counts) != (len(self.levels) or len(self.cuts) + 1) + 1 or not any(self.counts):
-            raise ValueError(f"the bins of {self.column} do not go with their counts")
+        if len(self.packed_shifts) % 4 or len({len(fits) for fits in self.by_fit}) > 1:
+            raise ValueError("the scores by block or by fit are cut short")
 
-    def without_values(self) -> "Bins":
-        below = list(accumulate(self.counts))[: len(self.cuts)]
-        cuts = tuple(f"p{100 * rows / sum(self.counts):.0f}" for rows in below)
-        return Bins(
-            self.column, self.counts, cuts, tuple(f"#{n + 1}" for n in range(len(self.levels)))
-        )
+    @property
+    def unrefitted(self) -> float:
+        """The score of the first fits alone. It is the one to show, as anyone can reproduce it."""
+        return float(np.mean(self.by_fit[0])) if len(self.by_fit) > 1 else self.value
+
+    @property
+    def shifts(self) -> Floats:
+        """How far the score moves when each block of rows is left out, or NaN if it is lost."""
+        return np.frombuffer(self.packed_shifts, "<f4").astype(float)
+
+
+class TableScores(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The scores of all the folds of one case together."""
+
+    whole: dict[str, Scores] = {}  # by metric
+    named: dict[str, dict[str, Scores | None]] = {}  # by the user's slice, and then by metric
+    classes: dict[str, Scores] = {}  # the share of wrong labels, by the class's position
+    found: dict[str, Scores] = {}  # by the key of a slice of ours, in the first metric
+    bins: dict[str, Bins] = {}  # by a digest of how they group the rows
+    class_names: dict[str, str] = {}  # by position
+
+    def without_values(self) -> "TableScores":
+        """Leave out whatever quotes the table."""
+        bins = {digest: self.bins[digest].without_values() for digest in self.bins}
+        return msgspec.structs.replace(self, bins=bins, class_names={})
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One fit of one case: its score or why it has none, and what it was made with."""
+
     suite: str
     feature: str
     model: str
@@ -70,6 +108,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     metric: str = ""
     value: float = 0.0
     maximise: bool = False
+    other_scores: dict[str, Score] = {}
     mislabelled: float = 0.0
     fit_seconds: Amount
     predict_seconds: Amount = 0.0
@@ -80,19 +119,21 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     data: str = ""
     predictions: str = ""
     sketch: tuple[float, ...] = ()
-    slices: dict[str, bytes] = {}
+    table: TableScores | None = None  # on the first fold of a whole table
     message: str = ""
     traceback: str = ""
     accepted: str = ""
     split: str = ""
     folds: Count = 0
+    passes: Annotated[int, msgspec.Meta(ge=1)] = 1
+    copies: bytes = b""
     versions: dict[str, str] = {}
     files: dict[str, str] = {}
     parameters: dict[str, str] = {}
     columns: dict[str, str] = {}
-    bins: dict[str, Bins] = {}
-    errors: Any = None  # one for each held-out row; never written
-    tested: Any = None  # which of a table's rows those are; never written
+    # These two hold something for each held-out row, so they are never written.
+    errors: Floats | None = None  # in a study, for its blends
+    held_out: Predictions | None = None  # on a table, for its scores by block and slice
 
     def __post_init__(self) -> None:
         if self.measured != (self.nrmsd is not None or bool(self.metric)):
@@ -108,7 +149,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def prevented(self) -> bool:
-        """By bad input or by the surroundings."""
+        """Whether bad input or the surroundings kept the model from running."""
         return self.status in ("refused", "unavailable")
 
     @property
@@ -118,10 +159,15 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def score(self) -> float:
-        """What bands and comparisons judge: the first fit's, whatever the repeats."""
+        """The score that bands and comparisons judge: the first fit's, whatever the repeats."""
         if not self.measured:
             raise ValueError(f"{self.key.id} has no score: {self.message}")
         return self.value if self.metric else self.runs[0] if self.runs else self.nrmsd or 0.0
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        """Every score by its metric's name, with the main one first."""
+        return {self.metric or NRMSD.name: Score(self.score, self.maximise), **self.other_scores}
 
     def predicts_as(self, other: "Result") -> bool:
         """Whether the two gave the same predictions, but for rounding."""
@@ -130,22 +176,27 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         gap = abs(self.score - other.score)
         if self.predictions == other.predictions:
             return gap < NEGLIGIBLE
-        if not len(self.sketch) == len(other.sketch) > 1:  # format 1 keeps no sketch
+        if not len(self.sketch) == len(other.sketch) > 1:  # so only the scores can tell
             return gap <= 1e-12 * abs(self.score)
         rounding = max(self.sketch[0], other.sketch[0])
         pairs = zip(self.sketch[1:], other.sketch[1:], strict=True)
         close = gap <= NEGLIGIBLE + 1e-4 * abs(self.score)
         return close and all(abs(mine - theirs) <= rounding for mine, theirs in pairs)
 
-    def but(self, **changes: Any) -> "Result":
+    def but(self, **changes: object) -> "Result":
+        """Return a copy with these fields changed."""
         return msgspec.structs.replace(self, **changes)
+
+    def without_rows(self) -> "Result":
+        """Let go of what is held for each row, which is large and must not be stored."""
+        return self.but(errors=None, held_out=None)
 
     def without_score(self, status: Status, message: str) -> "Result":
         return self.but(status=status, message=message, nrmsd=None, rmse=None, metric="", value=0.0)
 
 
 def by_case(results: Iterable[Result]) -> dict[Key, list[Result]]:
-    """Each case's results in order of stream, then seed."""
+    """Group results by case, each in order of stream and then seed."""
     grouped = defaultdict(list)
     for result in sorted(results, key=lambda result: (result.stream, result.seed)):
         grouped[result.key].append(result)
@@ -153,6 +204,7 @@ def by_case(results: Iterable[Result]) -> dict[Key, list[Result]]:
 
 
 def package_versions(results: Iterable[Result]) -> dict[str, str]:
+    """Return the version of each package that any of the fits imported."""
     seen = defaultdict(set)
     for result in results:
         for package, release in result.versions.items():

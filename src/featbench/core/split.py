@@ -1,45 +1,53 @@
 """The rows that one fit trains on and is scored on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from .frames import as_bytes, digest, take
+from .types import Array, Floats, Inputs, Integers
 
-GAPS = "nan", "None", "<NA>", "NaT"  # format 1 digested missing text as pandas happened to print it
-LEFT_OUT = 1 / 200
+THINNING = 1 / 200  # the share of the training rows that a further fit leaves out
 
 
 @dataclass(frozen=True)
 class Split:
-    X: Any
-    y: Any
-    X_test: Any
-    y_test: Any
-    weights: Any = None
-    spread: float | None = None  # divides the RMSE, where the test targets' own spread will not do
-    formula: Callable[..., Any] | None = None
-    classes: Any = None  # all of the table's, if the target can be read as classes
-    facts: Mapping[str, Any] = field(default_factory=dict)  # fields for the result
-    blocks: Sequence[Any] = ()  # of the test rows: a metric's `errors` are then its value on each
+    """Training rows and test rows, with what is needed to score the test rows."""
 
-    def with_targets(self, change: Callable[[Any], Any]) -> "Split":
+    X: Inputs
+    y: Array
+    X_test: Inputs
+    y_test: Array
+    weights: Floats | None = None  # of the training rows
+    spread: float | None = None  # divides the RMSE, where the test targets' own spread will not do
+    formula: Callable[..., Array] | None = None
+    classes: Array | None = None  # all of the table's, if the target can be read as classes
+    facts: Mapping[str, object] = field(default_factory=dict)  # fields for the result
+    test_weights: Floats | None = None  # a table's own, which weight its scores
+    test_rows: Integers | None = None  # their numbers in the table
+    validation_rows: int = 0  # this many of the first test rows are kept out of the score
+
+    @property
+    def weights_are_optional(self) -> bool:
+        """Whether the training weights are only the table's own, and not a condition's."""
+        return self.test_weights is not None
+
+    def with_targets(self, change: Callable[[Array], Array]) -> "Split":
         return replace(self, y=change(self.y), y_test=change(self.y_test), classes=None)
 
     def thinned(self, seed: int) -> "Split":
-        """Without a few training rows: a harmless nudge that moves even an unseeded model."""
-        rows = len(self.y)
-        dropped = np.random.RandomState(seed).choice(rows, max(1, int(rows * LEFT_OUT)), False)
-        kept = np.delete(np.arange(rows), dropped)
+        """Leave out a few training rows: a harmless nudge that moves even an unseeded model."""
+        kept = thinned(np.arange(len(self.y)), np.random.RandomState(seed))
         weights = None if self.weights is None else self.weights[kept]
         return replace(self, X=take(self.X, kept), y=self.y[kept], weights=weights)
 
-    def digest(self, expected: str = "") -> str:
-        parts = [
-            p for p in (self.X, self.y, self.X_test, self.y_test, self.weights) if p is not None
-        ]
-        digests = (digest(b"".join(as_bytes(part, gap) for part in parts)) for gap in GAPS)
-        first = next(digests)
-        return expected if expected and first != expected and expected in digests else first
+    def digest(self, gap: str = "nan") -> str:
+        """Return a digest of all the values, in which missing text is spelt as `gap`."""
+        parts = self.X, self.y, self.X_test, self.y_test, self.weights
+        return digest(b"".join(as_bytes(part, gap) for part in parts if part is not None))
+
+
+def thinned(rows: Integers, rng: np.random.RandomState) -> Integers:
+    """Return the rows without a random few."""
+    return np.delete(rows, rng.choice(len(rows), max(1, int(len(rows) * THINNING)), False))

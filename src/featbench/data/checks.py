@@ -19,7 +19,7 @@ def checked_table(label: str, X: object, y: object) -> tuple[Inputs, Array]:
     Raises `BadInput`, with a message that starts with `label`, if either cannot be used.
     """
     inputs = _checked_inputs(label, X)
-    if frames.is_pandas(X) and frames.is_pandas(y) and _has_reordered_index(X, y):
+    if frames.is_pandas(X) and frames.is_pandas(y) and has_reordered_index(X, y):
         raise BadInput(f"{label}: X and y have the same index in different orders; use y[X.index]")
     rows = frames.row_count(inputs)
     target = np.asarray(y)
@@ -70,7 +70,7 @@ def _checked_target(label: str, target: Array) -> Array:
     return target
 
 
-def _has_reordered_index(X: Pandas, y: Pandas) -> bool:
+def has_reordered_index(X: Pandas, y: Pandas) -> bool:
     """Tell whether X and y label the same rows in different orders, which would mispair them."""
     if len(X.index) != len(y.index) or X.index.equals(y.index):
         return False

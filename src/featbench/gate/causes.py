@@ -1,60 +1,61 @@
 """What differs between the setups of two results."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from ..core import migrations
 from ..core.model import FOUNDATIONS, LIBRARIES
-from ..core.parameters import HIDDEN
 from ..core.result import Result
 
 ABSENT = "(absent)"
-LONGEST_MOVE = 60
-PLAIN = re.compile(r"None|True|False|auto|warn|deprecated|-?\d{1,7}(\.\d+)?(e-?\d+)?")
-Moves = dict[str, tuple[str, str]]
+LONGEST_MOVE = 60  # characters; a parameter with longer values is only named
+Moves = dict[str, tuple[str, str]]  # by name, the old value and the new
 
 
 @dataclass
 class Causes:
+    """The packages, files, columns and parameters that changed, any of which may be the cause."""
+
     versions: Moves = field(default_factory=dict)
     files: Moves = field(default_factory=dict)
     columns: Moves = field(default_factory=dict)
     parameters: Moves = field(default_factory=dict)
-    known: bool = True  # whether both sides say which of the user's files they used
 
     def __bool__(self) -> bool:
         return bool(self.versions or self.files or self.columns or self.parameters)
 
     @classmethod
     def between(cls, old: Result, new: Result) -> "Causes":
+        """Compare what two results were made with."""
+        both_ran = old.measured and new.measured
         # A worker imports more as it goes, and a failed fit reveals fewer settings, so there only
         # the names on both sides count.
         return cls(
             _moved(old.versions, new.versions, False),
             _moved(old.files, new.files, False),
             _moved(old.columns, new.columns, bool(old.columns and new.columns)),
-            _parameters(old, new),
-            bool(old.files) or not new.files,
+            _moved(migrations.comparable_parameters(old, new), new.parameters, both_ran),
         )
 
     @classmethod
     def joined(cls, several: Iterable["Causes"]) -> "Causes":
+        """Gather the causes of several cases."""
         whole = cls()
         for part in several:
-            whole.known &= part.known
             for name in ("versions", "files", "columns", "parameters"):
                 setattr(whole, name, getattr(part, name) | getattr(whole, name))
         return whole
 
     @property
     def packages(self) -> list[str]:
-        """Those that moved, the likeliest cause first."""
+        """The packages that moved, with the likeliest cause first."""
         order = [*LIBRARIES, *FOUNDATIONS]
         return sorted(
             self.versions, key=lambda n: (order.index(n) if n in order else len(order), n)
         )
 
     def lines(self) -> list[str]:
+        """Put each cause in a few words, with the likeliest first."""
         versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
         columns = [
             f"column {name} "
@@ -77,36 +78,9 @@ class Causes:
 
 
 def _moved(old: Mapping[str, str], new: Mapping[str, str], all_names: bool) -> Moves:
+    """Return the values that differ. With `all_names`, a name that came or went counts too."""
     if old == new:
         return {}
     names = old.keys() | new.keys() if all_names else old.keys() & new.keys()
     pairs = {name: (old.get(name, ABSENT), new.get(name, ABSENT)) for name in sorted(names)}
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
-
-
-def _parameters(old: Result, new: Result) -> Moves:
-    moved = _moved(
-        without_free_text(old, new).parameters, new.parameters, old.measured and new.measured
-    )
-    # Format 1 spelt out what is now partly hidden, so the two cannot be compared.
-    return {
-        name: (was, now)
-        for name, (was, now) in moved.items()
-        if old.sketch or HIDDEN not in now or was in (ABSENT, "None")
-    }
-
-
-def without_free_text(old: Result, new: Result | None) -> Result:
-    """Format 1 kept text that may be a secret, and that must not spread to other files."""
-    if old.sketch:
-        return old
-    safe = {
-        name: text
-        if "." in name
-        or name == "class"
-        or PLAIN.fullmatch(text)
-        or (new and new.parameters.get(name) == text)
-        else HIDDEN
-        for name, text in old.parameters.items()
-    }
-    return old.but(parameters=safe, message="")

@@ -3,186 +3,201 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
-from ..core.case import CLEAN, Case
-from ..core.result import OUTPUT, Key, Result
-from ..core.scope import MIN_SEEDS
-from ..data.tables import Folded
+from ..comparison.decide import Verdict
+from ..core.case import Case
+from ..core.result import Key, Result, by_case
 from ..run.runner import Runner, in_order
-from ..stats.paired import Pairs
-from . import bins, evidence
 from .causes import Causes
-from .comparison import Comparison, compare
+from .changes import REGRESSIONS
+from .judging import Comparison, judge
 from .plan import Plan
 from .summary import case_line
-from .verdicts import REGRESSIONS, Verdict, noise_bound, triage
+from .table_scoring import TableScorer, can_be_scored
+from .triage import complete_streams, one_fit_is_enough
 
-STREAM_ROUNDS = (1, 2), (3, 4)
-
-
-class Binner:
-    """Bins each table once, in a worker of the stack whose columns should name the slices."""
-
-    def __init__(self) -> None:
-        self._binned: dict[tuple[str, bool], bins.Binned] = {}
-
-    def summed(self, case: Case, result: Result, runner: Runner) -> Result:
-        if result.errors is None or not isinstance(case.source, Folded):
-            return result
-        if (place := (case.feature, result.nrmsd is None)) not in self._binned:
-            self._binned[place] = runner.call(partial(bins.binned, case.source, place[1]))
-        return self._binned[place].summed(result)
+STREAM_ROUNDS = (1, 2), (3, 4)  # the further random streams that an open case is fitted on
 
 
 class Fitting:
     """Fits a plan's cases, to record them or to judge them against its stored results."""
 
-    def __init__(self, plan: Plan, runner: Runner, binner: Binner | None = None) -> None:
-        self.plan, self.runner, self.binner = plan, runner, binner or Binner()
-        self.found: dict[Key, list[Result]] = defaultdict(list)
+    def __init__(self, plan: Plan, runner: Runner, scorer: TableScorer | None = None) -> None:
+        self.plan, self.runner, self.scorer = plan, runner, scorer or TableScorer()
+        self.fits: dict[Key, list[Result]] = defaultdict(list)
+        self._awaited: dict[Key, int] = dict.fromkeys(plan.cases, 1)  # fits that are under way
+        self._splits_afresh = False  # or else each table is split as its stored results were
+        self._failed: list[Key] = []
         self._announced: set[str] = set()
 
     @property
     def results(self) -> list[Result]:
-        return [result for found in self.found.values() for result in found]
+        return [result for fits in self.fits.values() for result in fits]
 
     def on_every_seed(self) -> list[Result]:
-        def others(result: Result) -> list[Case]:
+        """Fit each case on all its seeds or folds, unless the first gives no score."""
+        self._splits_afresh = True
+
+        def other_seeds(result: Result) -> list[Case]:
             if result.prevented:
                 self._announce(result.message)
-            first = len(self.found[result.key]) == 1 and result.measured
-            return self._on(result.key, self._seeds(result)[1:]) if first else []
+            is_first = len(self.fits[result.key]) == 1 and result.measured
+            return self._cases(result.key, self._seeds(result)[1:]) if is_first else []
 
-        self._run(self._firsts(), others, len(self.plan.seeds))
-        self._sum_by_bins(self.found)
+        self._run(self._first_cases(), other_seeds, fits_each=len(self.plan.seeds))
         return self.results
 
-    def until_decided(self, stop_at_failure: bool = False) -> Comparison:
-        self._run(self._firsts(), self._next_seeds, 1, stop_at_failure)
-        if stop_at_failure and self._announced:
-            failed = [key for key in self.found if self._surely_fails(key)]
-            self.plan = self.plan.only(failed)
-            self.found = {key: self.found[key] for key in failed}
-        self._sum_by_bins(key for key in self.found if len(self.found[key]) > 1)
-        return self.with_streams()
+    def for_baseline(self) -> list[Result]:
+        """Fit every seed, and add all the scores that a later check may be held to."""
+        self.on_every_seed()
+        tables = [
+            (self.plan.cases[key], fits) for key, fits in self.fits.items() if can_be_scored(fits)
+        ]
+        self.scorer.score_alone(tables, self.runner)
+        return [result.without_rows() for result in self.results]
 
-    def with_streams(self) -> Comparison:
-        """Judge what has been fitted, and fit the open cases again on other random streams."""
-        comparison = self._compared()
+    def until_decided(self, stop_at_failure: bool = False) -> Comparison:
+        """Fit what it takes to judge each case against the stored results."""
+        self._run(self._first_cases(), self._after_fit, stop_at_failure=stop_at_failure)
+        if stop_at_failure and self._failed:
+            self.plan = self.plan.only(self._failed)
+            self.fits = {key: self.fits[key] for key in self._failed}
+        return self._with_further_streams()
+
+    def against_stored(self) -> Comparison:
+        """Judge what `on_every_seed` has fitted."""
+        for key in self.fits:
+            self._score_table(key)
+        return self._with_further_streams()
+
+    def _with_further_streams(self) -> Comparison:
+        comparison = self._judged()
         for streams in () if self.plan.criteria.exact else STREAM_ROUNDS:
-            changes = evidence.still_open(comparison.changes, self.plan.criteria)
+            still_open = [
+                change
+                for change in comparison.changes
+                if change.needs_more_fits and not self.plan.cases[change.key].model.fitted
+            ]
+            if not still_open:
+                break
             cases = [
                 replace(case, stream=stream, time_one_row=False)
-                for change in changes
-                for case in self._on(change.key, change.seeds)
+                for change in still_open
+                for case in self._cases(change.key, [fit.seed for fit in change.old_fits])
                 for stream in streams
             ]
-            if not cases:
-                break
-            self._run(cases, lambda result: [], 1)
-            self._sum_by_bins(change.key for change in changes)
-            comparison = self._compared()
+            self._run(cases, lambda result: [])
+            for change in still_open:
+                self._score_table(change.key)
+            comparison = self._judged()
         return comparison
 
-    def _compared(self) -> Comparison:
-        comparison = compare(self.plan.before, self.results, self.plan.criteria, self.plan.lacking)
+    def _judged(self) -> Comparison:
+        comparison = judge(self.plan.before, self.results, self.plan.criteria, self.plan.lacking)
         scored = {result.model for result in self.results if result.measured}
         for change in comparison.changes:
             change.detail = self.plan.lacking.get(change.key, change.detail)
             case = self.plan.cases.get(change.key)
-            never = (
-                change.detail and case and not case.model.framework and change.model not in scored
-            )
-            if never and change.verdict is Verdict.IDENTICAL:  # nothing guards this model
+            # A known break passes, unless it leaves one of the user's models with no score at all.
+            unguarded = case and not case.model.framework and change.model not in scored
+            if unguarded and change.detail and change.verdict is Verdict.IDENTICAL:
                 change.verdict = Verdict.NOT_MEASURED
         return comparison
 
     def _run(
         self,
         cases: list[Case],
-        then: Callable[[Result], list[Case]],
-        fits_each: int,
-        stop: bool = False,
+        next_cases: Callable[[Result], list[Case]],
+        fits_each: int = 1,
+        stop_at_failure: bool = False,
     ) -> None:
-        def noted(result: Result) -> Iterable[Case]:
-            self.found[result.key].append(result)
-            return then(result)
+        def keep(result: Result) -> Iterable[Case]:
+            self.fits[result.key] = by_case([*self.fits[result.key], result])[result.key]
+            return next_cases(result)
 
-        for _ in self.runner.run(cases, noted, fits_each):
-            if stop and self._announced:
+        for _ in self.runner.run(cases, keep, fits_each):
+            if stop_at_failure and self._failed:
                 break
 
-    def _firsts(self) -> list[Case]:
+    def _first_cases(self) -> list[Case]:
         return [
             first
             for case in in_order(self.plan.cases.values())
-            for first in self._on(case.key, [self.plan.seeds[0] if case.rows else 0])
+            for first in self._cases(case.key, [self.plan.seeds[0] if case.rows else 0])
         ]
 
-    def _on(self, key: Key, seeds: Sequence[int]) -> list[Case]:
-        digests = {result.seed: result.data for result in self.plan.stored.get(key, ())}
+    def _cases(self, key: Key, seeds: Sequence[int]) -> list[Case]:
+        """Return the case on each of these seeds, tied to the rows of its stored results."""
         case = self.plan.cases[key]
-        return [replace(case, seed=seed, expected_data=digests.get(seed, "")) for seed in seeds]
+        is_free = self._splits_afresh and not case.rows
+        stored = (
+            {} if is_free else {result.seed: result for result in self.plan.stored.get(key, ())}
+        )
+        return [
+            replace(case, seed=seed, recorded=_for_its_rows(stored.get(seed))) for seed in seeds
+        ]
 
     def _seeds(self, first: Result) -> Sequence[int]:
-        return (
-            [first.seed] if first.probe else self.plan.seeds if first.rows else range(first.folds)
-        )
+        if first.probe:
+            return [first.seed]
+        return self.plan.seeds if first.rows else range(first.folds)
 
-    def _next_seeds(self, result: Result) -> list[Case]:
-        key, found = result.key, self.found[result.key]
-        stored = self.plan.stored.get(key, [])
-        seeds = [old.seed for old in stored]
-        if (len(found) <= MIN_SEEDS or not result.measured) and self._surely_fails(key):
-            self._announce(case_line(triage(key, stored, found)), key.model)
-            return []
-        if not found[0].measured:
-            return []
-        if len(seeds) < 2:  # new, or fixed
-            return self._on(key, self._seeds(result)[1:]) if len(found) == 1 else []
-        if stored[0].data != found[0].data:
-            return []
-        # A first seed that is far worse needs only a few others to make it sure.
-        few = len(seeds) > MIN_SEEDS and self._far_worse(key, found[:1])
-        if len(found) == 1 and not self._unchanged(stored[0], result):
-            return self._on(key, seeds[1 : MIN_SEEDS if few else None])
-        return self._on(key, seeds[MIN_SEEDS:]) if few and len(found) == MIN_SEEDS else []
+    def _after_fit(self, result: Result) -> list[Case]:
+        """Return the fits that a first one calls for, and finish a case once it has them all."""
+        key = result.key
+        is_first = len(self.fits[key]) == 1
+        following = self._cases(key, self._other_seeds(result)) if is_first else []
+        self._awaited[key] += len(following) - 1
+        if not self._awaited[key]:
+            del self._awaited[key]
+            self._score_table(key)
+            if self._awaited:
+                self._announce_if_failed(key)
+        return following
 
-    def _unchanged(self, old: Result, new: Result) -> bool:
-        """Whether one seed can speak for the others."""
-        causes = Causes.between(old, new)
-        # Each seed samples other rows of a table, and a rare one may be what breaks a model.
-        sampled = new.rows and isinstance(self.plan.cases[new.key].source, Folded)
-        rare_row = sampled and new.condition == CLEAN.name
+    def _other_seeds(self, first: Result) -> Sequence[int]:
+        stored = self.plan.stored.get(first.key, [])
+        if not first.measured:
+            return []
+        if len(stored) < 2:  # the case is new, or had no score
+            return self._seeds(first)[1:]
+        if stored[0].data != first.data or self._speaks_for_all_seeds(stored[0], first):
+            return []
+        return [old.seed for old in stored[1:]]
+
+    def _speaks_for_all_seeds(self, old: Result, new: Result) -> bool:
         strict = self.plan.criteria.exact or self.plan.criteria.max_slowdown
-        known = causes.known and self.plan.trusts_one_seed
-        return known and not (causes or rare_row or strict) and old.predicts_as(new)
+        ours = not self.plan.cases[new.key].own and one_fit_is_enough(new)
+        return ours and not (strict or Causes.between(old, new)) and old.predicts_as(new)
 
-    def _far_worse(self, key: Key, found: list[Result]) -> bool:
-        stored = {old.seed: old for old in self.plan.stored.get(key, []) if old.measured}
-        comparable = all(
-            new.measured and new.seed in stored and stored[new.seed].metric == new.metric != OUTPUT
-            for new in found
-        )
-        if not comparable or len(stored) < MIN_SEEDS or not key.rows:  # slices need every fold
-            return False
-        noise = noise_bound(list(stored.values()))
-        pairs = Pairs.of([stored[new.seed] for new in found], found)
-        return evidence.far_worse(pairs, evidence.FAR, noise) == len(found)
+    def _score_table(self, key: Key) -> None:
+        """Add the scores by block and slice to both sides, if the verdict will need them."""
+        old, fits = self.plan.stored.get(key, []), self.fits[key]
+        first = [fit for fit in fits if not fit.stream]
+        new = first + complete_streams(fits, first)
+        if not can_be_scored(new) or (old and old[0].data != new[0].data):
+            return
+        (case,) = self._cases(key, [0])
+        unchanged = len(old) == len(new) and all(map(Result.predicts_as, old, new))
+        if unchanged and not case.model.fitted:  # whose score is of all its batches at once
+            return
+        self.scorer.score_pair(case, old, new, self.runner)
+        fits[0] = new[0]
 
-    def _surely_fails(self, key: Key) -> bool:
-        found = self.found[key]
-        if not all(result.measured for result in found):
-            return triage(key, self.plan.stored.get(key, []), found).verdict in REGRESSIONS
-        return len(found) == MIN_SEEDS and self._far_worse(key, found)
+    def _announce_if_failed(self, key: Key) -> None:
+        """Show a failure that is sure whatever the cases that are still running turn out to be."""
+        stored, cases = self.plan.stored.get(key, []), len(self.plan.cases)
+        for change in judge(stored, self.fits[key], self.plan.criteria, runs=cases).changes:
+            if change.verdict in REGRESSIONS and not change.needs_more_fits:
+                self._failed.append(key)
+                self._announce(case_line(change), topic=key.model)
 
     def _announce(self, line: str, topic: str = "") -> None:
         if (topic or line) not in self._announced:
             self._announced.add(topic or line)
             self.runner.progress.say(line)
 
-    def _sum_by_bins(self, keys: Iterable[Key]) -> None:
-        for key in list(keys):
-            summed = partial(self.binner.summed, self.plan.cases[key], runner=self.runner)
-            self.found[key] = [summed(result) for result in self.found[key]]
+
+def _for_its_rows(stored: Result | None) -> Result | None:
+    """Lighten a stored result, since a worker needs only what says which rows it used."""
+    return stored and stored.without_rows().but(table=None, parameters={}, versions={})

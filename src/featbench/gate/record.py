@@ -6,7 +6,7 @@ from pathlib import Path
 from ..core.case import CLEAN
 from ..core.errors import Exit
 from ..core.result import Key, Result, by_case
-from ..data.tables import Folded
+from ..data.rows import TableSource
 from ..report import scores, wording
 from ..report.document import Block, Bullets, Heading, Table, Text
 from ..report.outcome import Outcome, Ruling
@@ -21,47 +21,54 @@ EXITS = {"refused": Exit.BAD_USAGE, "unavailable": Exit.NOT_MEASURED, "unsupport
 
 
 def record(plan: Plan, runner: Runner, path: Path, reason: str = "") -> Outcome:
-    """With a reason it accepts, and then every selected case must run."""
-    results = Fitting(plan, runner).on_every_seed()
-    found, name = by_case(results), plan.scope.shown(path)
-    faults = {key: fault for key in found if (fault := _fault(plan, key, found, bool(reason)))}
-    kept = {key: rows for key, rows in found.items() if key not in faults and rows[0].ran}
-    absent = [key for key in plan.stored if key not in kept]
-    rulings = {key: _ruling(rows, faults.get(key)) for key, rows in found.items()}
+    """Fit the plan's cases and store them. With a reason it accepts, and then all must run."""
+    results = Fitting(plan, runner).for_baseline()
+    fits, name = by_case(results), plan.scope.shown(path)
+    faults = {key: fault for key in fits if (fault := _fault(plan, key, fits, bool(reason)))}
+    kept = {key: rows for key, rows in fits.items() if key not in faults and rows[0].ran}
+    rulings = {key: _ruling(rows, faults.get(key)) for key, rows in fits.items()}
     rulings |= {key: Ruling("fail", cause) for key, cause in plan.lacking.items()}
-    listed = [r for r in results if r.status != "unsupported" or r.key in faults]
-    listed = [r.but(traceback="") if plan.cases[r.key].model.framework else r for r in listed]
-    blocks = [Bullets(sorted(set(plan.lacking.values()))), *scores.unmeasured(listed, tracebacks=3)]
-    code = min(
-        (EXITS.get(fault.status, Exit.REGRESSION) for fault in faults.values()), default=Exit.OK
-    )
+    problems = _problems(plan, results, faults)
+    codes = [EXITS.get(fault.status, Exit.REGRESSION) for fault in faults.values()]
 
-    if reason and absent:
-        opening = f"Some selected cases did not run, so {name} was left as it was"
-    elif not any(rows[0].measured or reason for rows in kept.values()):
-        opening = f"Nothing was measured, so {name} was not written"
-    else:
-        fresh = [_with_reason(plan, r, reason) for rows in kept.values() for r in rows]
-        others = len({result.key for result in baseline.update(path, fresh)} - kept.keys())
-        opening = f"{'Accepted' if reason else 'Recorded'} {counted(len(kept), 'case')} in {name}"
-        opening += f"; kept {counted(others, 'other case')}" * bool(others)
-        if faults:
-            opening += f". Not recorded: {wording.listed(sorted({key.model for key in faults}))}"
-        told = [Heading(opening), *_tables(plan, kept), *_replaced(plan, kept)]
-        return Outcome(
-            code, [*told, *blocks, Text(scores.versions_line(fresh))], Run(results), rulings
-        )
-    return Outcome(code or Exit.NOT_MEASURED, [Heading(opening), *blocks], Run(results), rulings)
+    def not_written(heading: str) -> Outcome:
+        code = min(codes, default=Exit.NOT_MEASURED)
+        return Outcome(code, [Heading(heading), *problems], Run(results), rulings)
+
+    if reason and plan.stored.keys() - kept.keys():
+        return not_written(f"Some selected cases did not run, so {name} was left as it was")
+    if not any(rows[0].measured or reason for rows in kept.values()):
+        return not_written(f"Nothing was measured, so {name} was not written")
+    fresh = [_with_reason(plan, result, reason) for rows in kept.values() for result in rows]
+    others = {result.key for result in baseline.update(path, fresh)} - kept.keys()
+    heading = f"{'Accepted' if reason else 'Recorded'} {counted(len(kept), 'case')} in {name}"
+    if others:
+        heading += f"; kept {counted(len(others), 'other case')}"
+    if faults:
+        heading += f". Not recorded: {wording.listed(sorted({key.model for key in faults}))}"
+    blocks = [Heading(heading), *_what_was_recorded(plan, kept), *_replaced(plan, kept), *problems]
+    blocks.append(Text(scores.versions_line(fresh)))
+    return Outcome(min(codes, default=Exit.OK), blocks, Run(results), rulings)
+
+
+def _problems(plan: Plan, results: list[Result], faults: dict[Key, Result]) -> list[Block]:
+    """List the cases without a score. Only the user's own models get a traceback."""
+    notable = [
+        result.but(traceback="") if plan.cases[result.key].model.framework else result
+        for result in results
+        if result.status != "unsupported" or result.key in faults
+    ]
+    return [Bullets(sorted(set(plan.lacking.values()))), *scores.unmeasured(notable, tracebacks=3)]
 
 
 def _fault(plan: Plan, key: Key, found: dict[Key, list[Result]], accepting: bool) -> Result | None:
-    """A result that would leave one of the user's models unguarded, if it were stored."""
+    """Return any result that would leave one of the user's models unguarded, if it were stored."""
     case, failures = plan.cases[key], [r for r in found[key] if not r.measured]
     if stopped := next((r for r in failures if r.prevented), None):
         return stopped
     if accepting or case.model.framework or not failures:
         return None
-    meant = case.model.tables and isinstance(case.source, Folded)
+    meant = case.model.tables and isinstance(case.source, TableSource)
     if meant and case.condition is CLEAN and not case.probe:
         return failures[0]
     scored = any(rows[0].measured for other, rows in found.items() if other.model == key.model)
@@ -69,6 +76,7 @@ def _fault(plan: Plan, key: Key, found: dict[Key, list[Result]], accepting: bool
 
 
 def _ruling(rows: list[Result], fault: Result | None) -> Ruling:
+    """Decide what becomes of a case's test under pytest."""
     if fault:
         return Ruling("fail", f"{fault.message} [{fault.key.id}]\n{fault.traceback}")
     if failure := next((result for result in rows if not result.measured), None):
@@ -77,7 +85,7 @@ def _ruling(rows: list[Result], fault: Result | None) -> Ruling:
 
 
 def _with_reason(plan: Plan, result: Result, reason: str) -> Result:
-    """An earlier reason stays for as long as the result that it explains."""
+    """Add the reason. An earlier one stays for as long as the result that it explains."""
     for old in plan.stored.get(result.key, ()):
         same = old.predicts_as(result) if old.measured else old.status == result.status
         if old.seed == result.seed and same:
@@ -92,7 +100,7 @@ def _score(rows: Sequence[Result]) -> str:
     )
 
 
-def _tables(plan: Plan, kept: dict[Key, list[Result]]) -> list[Block]:
+def _what_was_recorded(plan: Plan, kept: dict[Key, list[Result]]) -> list[Block]:
     lines = [
         f"{key.model} on {key.feature} ({rows[0].split}): {_score(rows)}"
         for key, rows in sorted(kept.items())
@@ -106,7 +114,7 @@ def _tables(plan: Plan, kept: dict[Key, list[Result]]) -> list[Block]:
 
 
 def _replaced(plan: Plan, kept: dict[Key, list[Result]]) -> list[Block]:
-    """Before and after for every score that was replaced by another."""
+    """Show before and after for every score that was replaced by another."""
     pairs = {key: (plan.stored[key], kept[key]) for key in sorted(plan.stored.keys() & kept.keys())}
     rows = []
     for key, (old, new) in pairs.items():
@@ -115,6 +123,7 @@ def _replaced(plan: Plan, kept: dict[Key, list[Result]]) -> list[Block]:
             (was, before), (now, after) = scores.shown_score(old), scores.shown_score(new)
             change = wording.percent(after / before - 1) if before and after and was == now else ""
             rows.append([key.id, _score(old), _score(new), change])
-    same = [Text(f"{counted(len(pairs) - len(rows), 'case')} predicted as before.")]
-    table = [Table(["replaced", "before", "after", "change"], rows)]
-    return [*table * bool(rows), *same * (len(pairs) > len(rows))]
+    blocks: list[Block] = [Table(["replaced", "before", "after", "change"], rows)] if rows else []
+    if unchanged := len(pairs) - len(rows):
+        blocks.append(Text(f"{counted(unchanged, 'case')} predicted as before."))
+    return blocks

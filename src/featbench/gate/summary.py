@@ -3,43 +3,54 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import zip_longest
-from typing import Any
+from dataclasses import replace
+from itertools import chain, repeat
 
+from ..comparison.decide import Verdict
+from ..comparison.effect import Effect
 from ..core.errors import Exit
-from ..report import wording
 from ..report.document import Block, Bullets, Code, Heading, Interval, Intervals, Table, Text
-from ..report.wording import counted, listed, number
+from ..report.wording import HUGE, counted, duration, interval, listed, number, percent
 from .causes import Causes
-from .comparison import TIMED, Comparison, Timing
-from .evidence import pooled
-from .verdicts import REGRESSIONS, Change, Verdict
+from .changes import REGRESSIONS, Change, Slice
+from .judging import Comparison
+from .seed_findings import pooled_effect
+from .timing import TIMED, Timing
+from .verdicts import POOLED
 
 MOST_ROWS, MOST_LINES = 25, 40
 CAUSES_IN_A_LINE, MOST_PARAMETERS = 3, 10
-NO_FIGURES: Any = (math.nan,) * 3
-QUIET = (Verdict.IDENTICAL, Verdict.NOISE, Verdict.NEW)
+NO_EFFECT = Effect(math.nan, math.nan, math.nan, math.nan)
+QUIET = (Verdict.IDENTICAL, Verdict.NOISE, Verdict.NEW)  # these need no cause
+PASSES_WITH_DOUBT = (Verdict.NOISE, Verdict.TOLERATED)
+CASE_HEADER = ["case", "verdict", "before", "after", "harm (95% interval)", "note"]
+
+Line = list[Change]  # the cases that share one line, and one verdict
 
 
-def summary(comparison: Comparison, commands: Sequence[str] = (), level: int = 2) -> list[Block]:
-    leading = _leading(comparison)
-    lines = [_model_line(members, comparison) for members in leading[:MOST_LINES]]
-    lines += [_slow_line(timing, comparison) for timing in comparison.too_slow]
-    blocks: list[Block] = [Heading(f"{_outcome(comparison)}: {tally(comparison)}", level)]
-    blocks.append(_chart(lines, leading[:MOST_LINES]))
+def summary(comparison: Comparison, commands: Sequence[str] = ()) -> list[Block]:
+    """Return the whole report, which ends with the commands to run next."""
+    lines = _lines(comparison)
+    chart = model_chart(comparison)
+    blocks: list[Block] = [Heading(f"{_outcome(comparison)}: {tally(comparison)}"), chart]
     if not comparison.complete and comparison.exit is not Exit.REGRESSION:
         blocks.append(Text("No score was compared, or a run stopped early, so this cannot pass."))
-    blocks += _causes(comparison, lines) + _splits(comparison) + _cases(comparison, leading)
+    blocks += _causes(comparison, "\n".join(row.label for row in chart.rows))
+    splits = dict.fromkeys(f"{c.key.feature}: {c.split}." for c in comparison.changes if c.split)
+    blocks += [Text(" ".join(splits)), *_other_cases(comparison, lines)]
     traces = {c.detail: c.traceback for c in comparison.having(Verdict.BROKEN) if c.traceback}
     blocks += [Code(trace) for trace in list(traces.values())[:3]]
-    if known := [c for c in comparison.having(Verdict.IDENTICAL, Verdict.NOISE) if c.detail]:
-        ids = listed((change.key.id for change in known), 5)
-        blocks.append(Text(f"Broken, but with no score before either, so no regression: {ids}."))
+    unchanged = comparison.having(Verdict.IDENTICAL, Verdict.NOISE)
+    if known := [change.key.id for change in unchanged if change.detail.startswith("no score")]:
+        blocks.append(
+            Text(f"Broken, but with no score before either, so no regression: {listed(known, 5)}.")
+        )
     blocks += _times(comparison)
     return [*blocks, Text("Next:"), Code("\n".join(commands))] if commands else blocks
 
 
 def tally(comparison: Comparison) -> str:
+    """Count the verdicts, as in "1 worse, 2 identical"."""
     counts = Counter(change.verdict for change in comparison.changes)
     parts = [f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict]]
     if slow := dict.fromkeys(timing.model for timing in comparison.too_slow):
@@ -47,147 +58,138 @@ def tally(comparison: Comparison) -> str:
     return ", ".join(parts) or "no cases"
 
 
-def _outcome(comparison: Comparison) -> str:
-    if comparison.exit is Exit.REGRESSION:
-        return (
-            "Regression" if comparison.having(*REGRESSIONS) or comparison.too_slow else "Not exact"
-        )
-    if comparison.exit is Exit.OK:
-        return "No regression"
-    return "Inconclusive" if comparison.having(Verdict.INCONCLUSIVE) else "Could not measure"
-
-
-def _leading(comparison: Comparison) -> list[list[Change]]:
-    """For each line, the cases that share a model's worst verdict. Each table has its own."""
-    groups = defaultdict(list)
-    for change in comparison.changes:
-        if change.split or change.verdict is not Verdict.IDENTICAL:
-            groups[change.model, change.key.feature * bool(change.split)].append(change)
-    return [[c for c in group if c.verdict is group[0].verdict] for group in groups.values()]
-
-
-def _figures(members: list[Change]) -> tuple[float, float, float]:
-    first = members[0]
-    if first.pairs and members[1:] and all(change.pairs for change in members):
-        return first.pairs.figures(pooled(members))
-    return first.change, first.low, first.high
-
-
-def _model_line(members: list[Change], comparison: Comparison) -> str:
-    first = members[0]
-    line = f"{first.model} on {_where(members)}: {_finding(members)}"
-    if first.verdict in QUIET and not comparison.fails(first):
-        return line
-    causes = Causes.joined(change.causes for change in members).lines()
-    return f"{line}. Changed: {listed(causes, CAUSES_IN_A_LINE, '; ')}" if causes else line
-
-
-def _where(members: list[Change]) -> str:
-    features = dict.fromkeys(change.key.feature for change in members)
-    conditions = dict.fromkeys(change.key.probe or change.key.condition for change in members)
-    text = listed(features, 3) + f" × {listed(conditions, 3)}" * (list(conditions) != ["clean"])
-    return text + f" ({len(members)} cases)" * (len(members) > 1)
-
-
-def _finding(members: list[Change]) -> str:
-    first, (change, low, high) = members[0], _figures(members)
-    parts = [str(first.verdict)]
-    if first.after is not None and not members[1:]:
-        scores = dict.fromkeys(number(s) for s in (first.before, first.after) if s is not None)
-        parts.append(f"{first.metric} {' → '.join(scores)}")
-    if first.moved and not math.isnan(change):
-        parts.append(f"harm {wording.interval(change, low, high)}")
-    text = ", ".join(parts)
-    if first.slices:
-        text += f". Where: {'; '.join(map(str, first.slices))}"
-    # A pool's members say so themselves, which a line for the whole pool need not repeat.
-    told = first.detail and not (members[1:] and first.detail.startswith("with the other"))
-    return f"{text}: {first.detail.splitlines()[0].rstrip('.')}" if told else text
+def model_chart(comparison: Comparison) -> Intervals:
+    """Return a line for each model, which a page draws with its interval."""
+    lines = _lines(comparison)[:MOST_LINES]
+    effects = [_effect(line) for line in lines]
+    texts = [_model_line(*pair, comparison) for pair in zip(lines, effects, strict=True)]
+    texts += [_slow_line(timing, comparison) for timing in comparison.too_slow]
+    rows = [
+        Interval(text, effect.change, effect.low, effect.high)
+        for text, effect in zip(texts, chain(effects, repeat(NO_EFFECT)), strict=False)
+    ]
+    return Intervals("harm, with its 95% interval", rows, Bullets(texts))
 
 
 def case_line(change: Change) -> str:
-    """For a test's failure, or while a check is still running."""
-    if change.verdict is Verdict.NOISE and change.change > 1:  # far worse, and not yet settled
-        return f"{change.key.id}: worse, harm {wording.percent(change.change)}"
-    return f"{change.key.id}: {_finding([change])}"
+    """Describe one case, for a test's failure or while a check is still running."""
+    return f"{change.key.id}: {_verdict_in_words([change], _effect([change]))}"
+
+
+def _outcome(comparison: Comparison) -> str:
+    if comparison.exit is Exit.OK:
+        return "No regression"
+    if comparison.exit is Exit.REGRESSION:
+        failed = comparison.having(*REGRESSIONS) or comparison.too_slow
+        return "Regression" if failed else "Not exact"
+    return "Inconclusive" if comparison.having(Verdict.INCONCLUSIVE) else "Could not measure"
+
+
+def _lines(comparison: Comparison) -> list[Line]:
+    """Group the cases that have a model's worst verdict. Each of its tables has its own line."""
+    groups = defaultdict(list)
+    for change in comparison.changes:
+        if change.split or change.verdict is not Verdict.IDENTICAL:
+            groups[change.model, change.key.feature if change.split else ""].append(change)
+    return [[c for c in group if c.verdict is group[0].verdict] for group in groups.values()]
+
+
+def _effect(line: Line) -> Effect:
+    first = line[0]
+    if len(line) > 1 and not first.split and all(change.new_fits for change in line):
+        return pooled_effect(line)
+    return Effect(first.change, first.low, first.high, math.nan)
+
+
+def _model_line(line: Line, effect: Effect, comparison: Comparison) -> str:
+    first = line[0]
+    text = f"{first.model} on {_cases_in_words(line)}: {_verdict_in_words(line, effect)}"
+    if first.verdict in QUIET and not comparison.fails(first):
+        return text
+    return _with_causes(text, line)
+
+
+def _with_causes(text: str, changes: Sequence[Change]) -> str:
+    causes = Causes.joined(change.causes for change in changes).lines()
+    return f"{text}. Changed: {listed(causes, CAUSES_IN_A_LINE, '; ')}" if causes else text
+
+
+def _cases_in_words(line: Line) -> str:
+    features = dict.fromkeys(change.key.feature for change in line)
+    conditions = dict.fromkeys(change.key.probe or change.key.condition for change in line)
+    text = listed(features, 3)
+    if list(conditions) != ["clean"]:
+        text += f" × {listed(conditions, 3)}"
+    return f"{text} ({len(line)} cases)" if len(line) > 1 else text
+
+
+def _verdict_in_words(line: Line, effect: Effect) -> str:
+    first, is_pool = line[0], len(line) > 1
+    text = str(first.verdict)
+    if first.after is not None and not is_pool:
+        scores = dict.fromkeys(number(s) for s in (first.before, first.after) if s is not None)
+        text += f", {first.metric} {' → '.join(scores)}"
+    if first.moved and not math.isnan(effect.change):
+        text += f", harm {interval(effect.change, effect.low, effect.high)}"
+    if first.verdict in PASSES_WITH_DOUBT and 0 < effect.high < HUGE:
+        text += f", which rules out harm over {math.ceil(effect.high * 1_000) / 1_000:.1%}"
+    # A pool's members say that they were pooled, which a line for the whole pool need not repeat.
+    if first.detail and not (is_pool and first.detail.startswith(POOLED)):
+        text += f": {first.detail.splitlines()[0].rstrip('.')}"
+    return f"{text}. Where: {_slices_in_words(first.slices)}" if first.slices else text
+
+
+def _slices_in_words(slices: Sequence[Slice]) -> str:
+    return "; ".join(f"{s.rows} ({s.share:.1%} of rows): {percent(s.change)}" for s in slices)
 
 
 def _slow_line(timing: Timing, comparison: Comparison) -> str:
-    causes = Causes.joined(c.causes for c in comparison.changes if c.model == timing.model).lines()
-    line = f"{timing.model}: too slow, {timing.what} {_timing(timing)}"
-    return f"{line}. Changed: {listed(causes, CAUSES_IN_A_LINE, '; ')}" if causes else line
+    changes = [change for change in comparison.changes if change.model == timing.model]
+    return _with_causes(f"{timing.model}: too slow, {timing.what} {_timing(timing)}", changes)
 
 
-def _chart(lines: list[str], leading: list[list[Change]]) -> Intervals:
-    figures = [_figures(members) if members[0].pairs else NO_FIGURES for members in leading]
-    rows = [
-        Interval(line, *drawn) for line, drawn in zip_longest(lines, figures, fillvalue=NO_FIGURES)
-    ]
-    return Intervals("harm, with its 95% interval", rows, Bullets(lines))
-
-
-def _causes(comparison: Comparison, lines: list[str]) -> list[Block]:
-    """Whatever moved and has not been named yet."""
+def _causes(comparison: Comparison, said: str) -> list[Block]:
+    """List whatever moved and has not been named in what was `said` already."""
     causes = Causes.joined(change.causes for change in comparison.changes)
-    told, every = "\n".join(lines), causes.lines()
-    cut = len(every) - len(causes.parameters)
-    rest, parameters = ([c for c in part if c not in told] for part in (every[:cut], every[cut:]))
-    rest += [listed(parameters, MOST_PARAMETERS, "; ")] * bool(parameters)
-    blocks: list[Block] = []
-    if rest:
-        blocks += [Text("Also changed:" if "Changed: " in told else "Changed:"), Bullets(rest)]
-    if not causes.known:
-        blocks.append(
-            Text(
-                "The baseline does not say which of your files it used, so they may have "
-                "changed. Recording it again adds that."
-            )
+    if not causes and any(c.moved for c in comparison.having(Verdict.WORSE, Verdict.INCONCLUSIVE)):
+        advice = (
+            "Look for the cause in your code, environment variables, outside data or the machine"
         )
-    elif not causes and comparison.having(*REGRESSIONS, Verdict.INCONCLUSIVE):
-        blocks.append(
-            Text(
-                "The packages, files and parameters on record are the same. "
-                "Look for the cause in environment variables, outside data or the machine."
-            )
-        )
-    return blocks
+        return [Text(f"No package, file or parameter on record has changed. {advice}.")]
+    parameters = [line for line in Causes(parameters=causes.parameters).lines() if line not in said]
+    rest = [line for line in replace(causes, parameters={}).lines() if line not in said]
+    if parameters:
+        rest.append(listed(parameters, MOST_PARAMETERS, "; "))
+    opening = Text("Also changed:" if "Changed: " in said else "Changed:")
+    return [opening, Bullets(rest)] if rest else []
 
 
-def _splits(comparison: Comparison) -> list[Block]:
-    splits = dict.fromkeys(f"{c.key.feature}: {c.split}." for c in comparison.changes if c.split)
-    return [Text(" ".join(splits))]
-
-
-def _cases(comparison: Comparison, leading: list[list[Change]]) -> list[Block]:
-    """The cases that have no line to themselves."""
-    told = {members[0] for members in leading[:MOST_LINES] if not members[1:]}
-    others = [c for c in comparison.changes if c not in told and c.verdict is not Verdict.IDENTICAL]
-    absent = [c for c in others if c.verdict is Verdict.NOT_MEASURED][5:]
-    notable = [c for c in others if (c.verdict not in QUIET or c.slices) and c not in absent]
-    shown = (notable + [c for c in others if c.verdict is Verdict.NOISE][:3])[:MOST_ROWS]
-    blocks: list[Block] = [Table(CASE_HEADER, [_case_row(c) for c in shown])] * bool(shown)
+def _other_cases(comparison: Comparison, lines: list[Line]) -> list[Block]:
+    """Tabulate the cases that have no line to themselves. A page folds the dull ones away."""
+    alone = {line[0] for line in lines[:MOST_LINES] if len(line) == 1}
+    others = [
+        c for c in comparison.changes if c not in alone and c.verdict is not Verdict.IDENTICAL
+    ]
+    surplus = [c for c in others if c.verdict is Verdict.NOT_MEASURED][5:]
+    notable = [c for c in others if (c.verdict not in QUIET or c.slices) and c not in surplus]
+    largest_noise = [c for c in others if c.verdict is Verdict.NOISE and not c.slices][:3]
+    shown = (notable + largest_noise)[:MOST_ROWS]
+    blocks: list[Block] = [Table(CASE_HEADER, [_case_row(c) for c in shown])] if shown else []
     if rest := [change for change in others if change not in set(shown)]:
-        label = f"{counted(len(rest), 'more case')}"
+        label = counted(len(rest), "more case")
         hint = f"And {label}, which a page from --html lists."
         blocks.append(Table(CASE_HEADER, [_case_row(c) for c in rest], label, instead=hint))
     return blocks
 
 
-CASE_HEADER = ["case", "verdict", "before", "after", "harm (95% interval)", "note"]
-
-
 def _case_row(change: Change) -> list[str]:
-    size = (
-        ""
-        if math.isnan(change.change)
-        else wording.interval(change.change, change.low, change.high)
-    )
-    note = "; ".join(map(str, change.slices)) or change.detail.split("\n")[0][:120]
-    return [change.key.id, change.verdict, number(change.before), number(change.after), size, note]
+    harm = "" if math.isnan(change.change) else interval(change.change, change.low, change.high)
+    note = _slices_in_words(change.slices) or change.detail.split("\n")[0][:120]
+    return [change.key.id, change.verdict, number(change.before), number(change.after), harm, note]
 
 
 def _timing(timing: Timing) -> str:
-    before, after = map(wording.duration, (timing.before, timing.after))
+    before, after = duration(timing.before), duration(timing.after)
     return f"{before} → {after} (×{timing.after / timing.before:.2f})"
 
 

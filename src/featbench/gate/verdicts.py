@@ -1,173 +1,178 @@
-"""What happened to one case between two runs, as far as it can tell without the others."""
+"""From the effects of a whole run to a verdict on each of its changed cases."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from ..core.result import OUTPUT, Key, Result
-from ..core.scope import MIN_SEEDS
-from ..report.scores import shown_score
-from ..stats.paired import Pairs
-from .causes import ABSENT, Causes
-from .slices import Slice, Slices
+from ..comparison.decide import Verdict, decide, is_suspect
+from ..core.result import Result
+from ..report.wording import interval, listed, number
+from ..store.results import Criteria
+from . import seed_findings, table_findings
+from .changes import Change, Finding, Kind, Slice
+from .findings import findings_of, never_recorded
 
-OTHER_DATA = "measured on other data"
-
-
-class Verdict(StrEnum):
-    """Worst first."""
-
-    BROKEN = "broken"
-    WORSE = "worse"
-    INCONCLUSIVE = "inconclusive"
-    NOT_MEASURED = "not measured"
-    TOLERATED = "worse within tolerance"
-    CHANGED = "changed"
-    BETTER = "better"
-    FIXED = "fixed"
-    NOISE = "changed within noise"
-    NEW = "new"
-    IDENTICAL = "identical"
+ASKED_FOR = (Kind.METRIC, Kind.CASE)  # the other kinds are safeguards, or pools
+OVER_SEEDS = (Kind.CASE, Kind.GROUP, Kind.MODEL)
+MOST_SLICES = 3  # of ours, in a summary
+POOLED = "with the other cases of"
 
 
-REGRESSIONS = (Verdict.BROKEN, Verdict.WORSE)
-UNDECIDED = (Verdict.INCONCLUSIVE, Verdict.NOT_MEASURED)
+def judge_changes(changes: Sequence[Change], criteria: Criteria, runs: int = 1) -> None:
+    """Give a verdict to each case whose scores moved. `runs` such calls share the error rates."""
+    moved = [change for change in changes if change.new_fits]
+    for change in moved:
+        change.findings = findings_of(change, criteria)
+    pools = seed_findings.pools([change for change in moved if not change.split])
+    counts: Counter[Kind] = Counter(kind for kind, _ in pools)
+    for change in moved:
+        counts += Counter(finding.kind for finding in change.findings) + change.passed_over
+    # A case and its pools ask the same question, so those kinds split one error rate. Single seeds
+    # get a like share, since the luck of one fit has heavier tails than the t test allows for.
+    views = sum(kind in counts for kind in OVER_SEEDS)
+    among = {
+        kind: runs * n * (views if kind in (*OVER_SEEDS, Kind.SEED) else 1)
+        for kind, n in counts.items()
+    }
+
+    for change in moved:
+        for finding in change.findings:
+            finding.verdict = decide(finding.effect, finding.limit, among[finding.kind])
+        _conclude(change)
+        change.needs_more_fits = _needs_more_fits(change, among)
+    for (kind, name), members in sorted(pools.items(), key=lambda pool: len(pool[1])):
+        _judge_pool(kind, name, members, among[kind])
 
 
-@dataclass(eq=False)
-class Change:
-    """One case's verdict. `change`, `low` and `high` are harm: 0.05 is 5% worse."""
-
-    key: Key
-    verdict: Verdict
-    detail: str = ""
-    metric: str = ""
-    before: float | None = None
-    after: float | None = None
-    change: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-    slices: list[Slice] = field(default_factory=list)
-    causes: Causes = field(default_factory=Causes, repr=False)
-    split: str = field(default="", repr=False)
-    traceback: str = field(default="", repr=False)
-    moved: bool = field(default=False, repr=False)  # whether its predictions changed
-    pairs: Pairs | None = field(default=None, repr=False)  # set if a test is due
-    seeds: list[int] = field(default_factory=list, repr=False)
-    mislabelled: float = field(default=0.0, repr=False)  # the least rise, over its seeds
-    noise: float = field(default=0.0, repr=False)
-    tried: Slices | None = field(default=None, repr=False)
-
-    @property
-    def model(self) -> str:
-        return self.key.model
+def _conclude(change: Change) -> None:
+    """Give a case the worst verdict of its findings, or else that of its main metric."""
+    main = change.findings[0]
+    change.change, change.low, change.high, _ = main.effect
+    if change.split:
+        change.before, change.after = main.before, main.after
+    counted = [finding for finding in change.findings if not _is_a_trade(finding, change)]
+    failing = [finding for finding in counted if finding.verdict is Verdict.WORSE]
+    change.slices = _slices(change.findings, failing)
+    if failing:
+        change.verdict = Verdict.WORSE
+    elif any(finding.verdict is Verdict.INCONCLUSIVE for finding in counted):
+        change.verdict = Verdict.INCONCLUSIVE
+    elif absent := never_recorded(change):
+        why = f"the old side has no score for {listed(absent)}; record it again on the old code"
+        change.conclude(Verdict.NOT_MEASURED, why)
+    elif main.verdict is not Verdict.NOISE:  # which leaves "fixed" as it is
+        change.verdict = main.verdict
+    reasons = [
+        describe(finding) if finding in counted else f"traded for {describe(finding)}"
+        for finding in change.findings[1:]
+        if _needs_words(finding, main)
+    ]
+    change.detail = "; ".join(filter(None, [change.detail, *reasons]))
 
 
-def noise_bound(stored: Sequence[Result]) -> float:
-    """Seeds differ in their data as well as their streams, so a new stream moves a score less."""
-    scored = [result for result in stored if result.measured]
-    return math.sqrt(2) * float(Pairs.of(scored, scored).before.std(ddof=1))
+def _needs_words(finding: Finding, main: Finding) -> bool:
+    """Tell whether a finding is bad, and is told neither by the main figures nor by `slices`."""
+    if finding.verdict is not Verdict.WORSE:
+        return finding.verdict is Verdict.INCONCLUSIVE
+    if finding.kind is Kind.SEED:
+        return main.verdict is not Verdict.WORSE
+    return not (finding.is_slice and finding.metric == main.metric)
 
 
-def triage(key: Key, before: Sequence[Result], after: Sequence[Result]) -> Change:
-    """`evidence.settle` then tests those that are left with `pairs`."""
-    earlier = {result.seed: result for result in before if not result.stream}
-    ran = [result for result in after if result.ran and not result.stream]
-    pairs = [(earlier[result.seed], result) for result in ran if result.seed in earlier]
-    change = Change(key, Verdict.IDENTICAL, split=ran[0].split if ran else "")
-    change.causes = Causes.between(*pairs[0]) if pairs else Causes()
-    if any(old.data and new.data and old.data != new.data for old, new in pairs):
-        why = (
-            "its rows, target or split changed"
-            if change.split
-            else "its table or feature changed, or numpy's random streams did"
+def _is_a_trade(finding: Finding, change: Change) -> bool:
+    """Tell whether a surely better model has paid for its gain on rows that nobody named.
+
+    Labels count as traded only if the recall of the average class has not fallen.
+    """
+    if change.findings[0].verdict is not Verdict.BETTER:
+        return False
+    if finding.kind is Kind.DECISIONS:
+        drops = [recall.effect.change for recall in table_findings.recall_findings(change, 0)]
+        return bool(drops) and sum(drops) <= 0
+    return finding.kind is Kind.SLICE
+
+
+def _slices(findings: list[Finding], failing: list[Finding]) -> list[Slice]:
+    """List each named slice that failed, and the one of ours in each column that holds most."""
+    named = [f for f in failing if f.is_slice and f.kind is Kind.METRIC]
+    ours = [f for f in findings if f.kind is Kind.SLICE and f.verdict is not Verdict.NOISE]
+    ours = [finding for finding in ours if finding.effect.change > findings[0].limit.tolerance]
+    if findings[0] not in failing:  # then a slice that fails the model must be among those shown
+        ours.sort(key=lambda finding: finding not in failing)
+    shown = [*_first_of_each(named, "rows"), *_first_of_each(ours, "column")[:MOST_SLICES]]
+    return [Slice(f.rows, f.share, f.effect.change, f in failing) for f in shown]
+
+
+def _first_of_each(findings: list[Finding], attribute: str) -> list[Finding]:
+    firsts: dict[str, Finding] = {}
+    for finding in findings:
+        firsts.setdefault(getattr(finding, attribute), finding)
+    return list(firsts.values())
+
+
+def describe(finding: Finding) -> str:
+    """Put a finding in words, such as "recall on students 0.61 → 0.3"."""
+    where = f" on {finding.rows}" if finding.rows else ""
+    text = f"{finding.metric}{where} {number(finding.before)} → {number(finding.after)}"
+    if finding.kind not in ASKED_FOR:
+        return text
+    return f"{text}, harm {interval(*finding.effect[:3])}"
+
+
+def _needs_more_fits(change: Change, among: Mapping[Kind, int]) -> bool:
+    """Tell whether fits on other random streams could change the verdict."""
+    if not change.split:
+        return change.verdict is not Verdict.WORSE and any(
+            is_suspect(case.effect, case.limit, among[Kind.CASE])
+            or case.effect.high > case.limit.large
+            for case in change.findings
+            if case.kind is Kind.CASE
         )
-        return _as(change, Verdict.NOT_MEASURED, f"{OTHER_DATA}: {why}")
-    for new in ran:
-        if lost := _loss(earlier.get(new.seed), new, change.causes, bool(before)):
-            change.traceback = new.traceback
-            change.metric, change.before = shown_score(before)
-            return _as(change, Verdict.BROKEN, lost)
-    if not ran or any(not result.ran for result in after):
-        cause = next((result.message for result in after if not result.ran), "it did not run")
-        return _as(change, Verdict.NOT_MEASURED, cause)
-    if not before:
-        change.metric, change.after = shown_score(ran)
-        return _as(change, Verdict.NEW, ran[0].message)
-    if not pairs:
-        return _as(change, Verdict.NOT_MEASURED, "the two runs share no seed")
-    if any(new.measured and not old.measured for old, new in pairs):
-        change.verdict = Verdict.FIXED
-    if known := [new for _, new in pairs if new.status == "broken"]:
-        change.detail = f"no score, as before: {known[0].message}"
-    scored = [(old, new) for old, new in pairs if old.measured and new.measured]
-    if scored and not key.probe:
-        _weigh(change, before, scored, [result for result in after if result.stream])
-    return change
+    if change.new_fits[-1].stream:
+        return False
+    # A single pass over the table shows the luck of fits for the whole, but not for a slice.
+    failing = [finding for finding in change.findings if finding.verdict is Verdict.WORSE]
+    only_slices = all(finding.is_slice for finding in failing) and change.new_fits[0].passes == 1
+    return change.verdict is Verdict.INCONCLUSIVE or (
+        change.verdict is Verdict.WORSE and only_slices
+    )
 
 
-def _as(change: Change, verdict: Verdict, detail: str = "") -> Change:
-    change.verdict, change.detail = verdict, detail
-    return change
-
-
-def _loss(old: Result | None, new: Result, causes: Causes, stored: bool) -> str:
-    """What the new model can no longer do, if anything."""
-    if old is None:
-        return new.message or "no score" if new.status == "broken" and not stored else ""
-    if old.measured and new.measured:
-        if (old.metric, new.metric) == ("log_loss", "error_rate"):
-            return "it no longer gives probabilities"
-        return "it can no longer predict one row" * bool(old.row_seconds and not new.row_seconds)
-    if not old.measured:
-        return ""
-    if new.status != "unsupported":
-        return new.message or "no score"
-    # The user may have chosen a model, or a setting, that draws no samples.
-    chosen = not causes.versions and any(ABSENT not in pair for pair in causes.parameters.values())
-    return "" if new.probe == "reseed" and chosen else f"no longer supported: {new.message}"
-
-
-def _weigh(
-    change: Change,
-    stored: Sequence[Result],
-    scored: list[tuple[Result, Result]],
-    extra: list[Result],
-) -> None:
-    olds, news = map(list, zip(*scored, strict=True))
-    old, new = scored[0]
-    if (old.metric, old.maximise) != (new.metric, new.maximise):
-        was, now = (result.metric or "RMSE" for result in scored[0])
-        _as(change, Verdict.NOT_MEASURED, f"it was judged by {was}, now by {now}; record it again")
+def _judge_pool(kind: Kind, name: str, members: list[Change], among: int) -> None:
+    """Judge together the cases that were not sure alone. Each that moved that way follows suit."""
+    members = [
+        change for change in members if change.verdict not in (Verdict.WORSE, Verdict.BETTER)
+    ]
+    if len(members) < 2:
         return
-    (change.metric, change.before), (_, change.after) = shown_score(olds), shown_score(news)
-    change.moved = not all(old.predicts_as(new) for old, new in scored)
-    if not change.moved:
-        change.before = change.after = shown_score(stored)[1]
+    effect, limit = seed_findings.pooled_effect(members), members[0].findings[0].limit
+    verdict = decide(effect, limit, among)
+    for change in members:
+        if verdict in (Verdict.NOISE, Verdict.INCONCLUSIVE):
+            change.needs_more_fits |= is_suspect(effect, limit, among)
+        elif change.change * effect.change > 0:
+            change.findings.append(
+                Finding(kind, change.metric, effect, limit, rows=name, verdict=verdict)
+            )
+            tolerated = verdict is Verdict.WORSE and change.change <= limit.tolerance
+            own = Verdict.TOLERATED if tolerated else verdict
+            if own is Verdict.WORSE or change.verdict in (Verdict.NOISE, Verdict.TOLERATED):
+                change.conclude(own, f"{POOLED} {name}")
+                change.needs_more_fits = False
+
+
+def hold_to_bounds(change: Change, fits: Sequence[Result], criteria: Criteria) -> None:
+    """Fail a case whose score is under a metric's `min` or over its `max`, changed or not."""
+    scored = [fit for fit in fits if fit.measured and not (fit.stream or fit.probe)]
+    if not scored or len(scored) < scored[0].folds or change.verdict is Verdict.BROKEN:
         return
-    if change.verdict is Verdict.IDENTICAL:
-        change.verdict = Verdict.NOISE
-    if new.metric == OUTPUT:
-        _as(change, Verdict.CHANGED, "its output changed")
-        return
-    by_place = {(result.stream, result.seed): result for result in extra if result.measured}
-    streams = [[by_place.get((n, r.seed)) for r in news] for n in sorted({n for n, _ in by_place})]
-    whole: list[list[Result]] = [news, *filter(all, streams)]
-    pairs = Pairs.of(olds, *whole)
-    if new.metric == "log_loss":
-        change.mislabelled = min(now.mislabelled - max(was.mislabelled, 0) for was, now in scored)
-    change.change, change.low, change.high = pairs.figures(pairs.paired())
-    change.after = shown_score([result for stream in whole for result in stream])[1]
-    if len(scored) >= MIN_SEEDS:
-        change.tried = Slices(olds, *whole) if new.bins else None
-        change.pairs, change.seeds = pairs, [result.seed for result in news]
-        change.noise = noise_bound(stored)
-    elif not pairs.harms.any():
-        return
-    elif not (old.band and new.band):
-        _as(change, Verdict.INCONCLUSIVE, "changed, with too few seeds to judge")
-    elif new.status == "failed":
-        _as(change, Verdict.WORSE if new.score > old.score else Verdict.BETTER, "outside its band")
-    elif old.status == "failed":
-        _as(change, Verdict.FIXED, "back inside its band")
+    for metric, bounds in criteria.limits.get(change.model, {}).items():
+        if metric in scored[0].scores:
+            score = table_findings.whole_scores(scored, metric).unrefitted
+            if bounds.min is not None and score < bounds.min:
+                breach = f"{metric} is {score:.4g}, under its min of {bounds.min:g}"
+            elif bounds.max is not None and score > bounds.max:
+                breach = f"{metric} is {score:.4g}, over its max of {bounds.max:g}"
+            else:
+                continue
+            change.conclude(Verdict.WORSE, "; ".join(filter(None, [breach, change.detail])))
+            change.needs_more_fits = False

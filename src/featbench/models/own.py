@@ -6,33 +6,25 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TypedDict, TypeGuard, Unpack, cast
+from typing import TypeGuard, cast
 
 from ..core.errors import BadInput
+from ..core.estimators import offers, set_random_states
 from ..core.imports import resolve
-from ..core.measure import set_random_states
 from ..core.model import Model
-from ..core.task import offers
-from ..core.types import Estimator, Scorer
+from ..core.types import Estimator
 
 
-class ModelOptions(TypedDict, total=False):
-    """The fields of `Model` that a user may set."""
-
-    metric: Scorer | None
-    tables: tuple[str, ...]
-
-
-def from_path(name: str, path: str, **options: Unpack[ModelOptions]) -> Model:
+def from_path(name: str, path: str) -> Model:
     """Make a model from a `module:attribute` path, which is imported only when it is built."""
 
     def import_and_build(seed: int) -> Estimator:
         return build(name, resolve(path), seed, refuse_fitted=True)
 
-    return Model(name, import_and_build, path=path, **options)
+    return Model(name, import_and_build, path=path)
 
 
-def from_objects(estimators: object, **options: Unpack[ModelOptions]) -> list[Model]:
+def from_objects(estimators: object) -> list[Model]:
     """Make models from one estimator, a list of them (named by class) or a mapping from names."""
     if isinstance(estimators, Mapping):
         by_name = estimators
@@ -44,9 +36,7 @@ def from_objects(estimators: object, **options: Unpack[ModelOptions]) -> list[Mo
     for name, given in by_name.items():
         if not _is_factory(given):
             _checked_estimator(name, given)
-    return [
-        Model(str(name), partial(build, name, given), **options) for name, given in by_name.items()
-    ]
+    return [Model(str(name), partial(build, name, given)) for name, given in by_name.items()]
 
 
 def name_of(given: object) -> str:

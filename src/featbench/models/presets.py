@@ -4,7 +4,7 @@ import math
 import pkgutil
 from collections.abc import Callable
 
-from ..core.measure import set_random_states
+from ..core.estimators import set_random_states
 from ..core.model import (
     LIGHTGBM,
     MAX_ROWS,

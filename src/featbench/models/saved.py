@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from ..core.imports import resolve
 from ..core.model import Model
 from ..core.provenance import file_digest
 from ..core.types import Array, Estimator, Inputs
-from .own import ModelOptions
 
 
 def _load_pickle(file: Path) -> object:
@@ -52,7 +51,7 @@ LOADERS = {
 }
 
 
-def from_file(name: str, file: Path, loader: str, **options: Unpack[ModelOptions]) -> Model:
+def from_file(name: str, file: Path, loader: str) -> Model:
     """Make a model from a saved file, which is loaded only when it is needed.
 
     `loader` is the import path of a function that takes the file's path. If it is empty, the
@@ -69,12 +68,12 @@ def from_file(name: str, file: Path, loader: str, **options: Unpack[ModelOptions
             raise Unavailable(f"model {name}: there is no file {file.name}; check `saved`")
         return _load(file, loader, file_digest(file) if file.is_file() else "")
 
-    return Model(name, build, fitted=True, path=loader, file=file, **options)
+    return Model(name, build, fitted=True, path=loader, file=file)
 
 
-def from_object(name: str, estimator: object, **options: Unpack[ModelOptions]) -> Model:
+def from_object(name: str, estimator: object) -> Model:
     """Make a model from an estimator that is already fitted."""
-    return Model(name, lambda seed: _scorable(estimator), fitted=True, **options)
+    return Model(name, lambda seed: _scorable(estimator), fitted=True)
 
 
 @lru_cache(maxsize=2)

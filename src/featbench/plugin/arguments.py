@@ -1,7 +1,5 @@
 """Reading pytest's command line as the options of a featbench command."""
 
-from typing import Any
-
 import pytest
 
 from ..core.errors import BadInput
@@ -13,7 +11,7 @@ def is_xdist_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
 
 
-def options_of(config: pytest.Config) -> dict[str, Any]:
+def options_of(config: pytest.Config) -> dict[str, object]:
     """Return the --featbench-* options by the names that the command's own parser gives them."""
     given = {name: config.getoption(f"--featbench-{name}") for name in SETTINGS | JOBS}
     jobs = [name for name in JOBS if given[name]]
@@ -30,6 +28,7 @@ def options_of(config: pytest.Config) -> dict[str, Any]:
         given["jobs"] = 0  # xdist is parallel already, and a debugger cannot enter a worker
     return {name.replace("-", "_"): value for name, value in given.items()} | {
         "command": command,
+        "folder": config.invocation_params.dir,
         "file": given["baseline"] or given["record"] or given["accept"],
         "k": config.option.keyword,
         "exitfirst": config.option.maxfail == 1,

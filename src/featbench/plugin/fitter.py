@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import jobs
 from ..core.case import Case
 from ..core.errors import BadInput
 from ..core.result import Key, Result
+from ..request import Request
 from ..run.runner import Runner
 from ..store import files, results
 
@@ -18,7 +18,7 @@ class Fitter:
     for a result starts every queued case, and results that come early are kept for later tests.
     """
 
-    def __init__(self, request: jobs.Request, debugging: bool, xdist_folder: Path | None) -> None:
+    def __init__(self, request: Request, debugging: bool, xdist_folder: Path | None) -> None:
         self.request = request
         self.runner = Runner(request.workers, on_error=self.keep_model_error)
         self.queued: dict[Key, Case] = {}

@@ -20,11 +20,13 @@ import pytest
 from .. import jobs
 from ..core.errors import BadInput, Exit, Unavailable, require_known
 from ..core.result import Result
+from ..outputs import Outputs
 from ..paper import grid
 from ..paper.own_bands import own_band_check
 from ..paper.paths import BENCHMARKS
 from ..report import scores
 from ..report.document import Block, Text, as_text, printable
+from ..request import Request
 from ..store.results import Run
 from .arguments import is_xdist_worker, options_of
 from .findings import FindingScores
@@ -58,9 +60,9 @@ class Session:
         self.xdist_results: list[Result] = []  # what pytest-xdist's workers have sent
         self.summary: list[Block] = []
         try:
-            self.options = options_of(config)
-            self.command: str = self.options["command"]
-            self.request = self._checked_request()
+            self.request = Request.of(options_of(config), progress_of(config))
+            self.command = self.request.command
+            self._check_request()
         except BadInput as error:
             raise pytest.UsageError(printable(str(error))) from None
         xdist_folder = None
@@ -70,16 +72,13 @@ class Session:
         if self.command != "run":
             self._ensure_collected(BENCHMARKS / f"test_{SUITE_OF_COMMAND[self.command]}.py")
 
-    def _checked_request(self) -> jobs.Request:
+    def _check_request(self) -> None:
         """Check the options and the output files. Under xdist, only the controller writes those."""
-        options = self.options
-        outputs = jobs.outputs_of({} if self.in_xdist_worker else options)
-        with outputs.guarding(jobs.inputs_of(self.command, options["file"], options)):
-            folder = self.config.invocation_params.dir
-            request = jobs.Request.of(options, progress_of(self.config), folder)
+        outputs = Outputs() if self.in_xdist_worker else self.request.outputs
+        with outputs.guarding(jobs.inputs_of(self.request)):
+            scope, _ = self.request.scope, self.request.workers  # making them checks them
             if self.command == "run":
-                request.scope.require_no_additions()
-        return request
+                scope.require_no_additions()
 
     def _ensure_collected(self, test_file: Path) -> None:
         """Add a job's test file to pytest's arguments, unless the user's own paths include it."""
@@ -117,15 +116,16 @@ class Session:
         """Make the suite that a mark asks for, or return None if it is another command's."""
         kind = marker.args[0]
         require_known("suite", [kind], ["own", *SUITE_OF_COMMAND.values()])
-        scope, options = self.request.scope, self.options
-        repeats = 1 if options["repeats"] is None else options["repeats"]
+        scope, repeats = self.request.scope, self.request.repeats
         if kind == "own":
             return BandSuite(self.fitter, own_band_check(scope, repeats, test_id, **marker.kwargs))
         if kind != SUITE_OF_COMMAND[self.command]:
             return None
         if self.command == "run":
-            return BandSuite(self.fitter, grid.band_check(scope, options["expectations"], repeats))
-        return JobSuite(self.fitter, jobs.PLANNERS[self.command](scope, options["file"], options))
+            return BandSuite(
+                self.fitter, grid.band_check(scope, self.request.expectations, repeats)
+            )
+        return JobSuite(self.fitter, jobs.job_for(self.request))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, object, object]:

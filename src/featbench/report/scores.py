@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, geometric_mean
 
 from ..core.model import FOUNDATIONS, LIBRARIES
 from ..core.result import OUTPUT, Result, package_versions
 from ..models.paper import PAPER_MODELS
-from ..stats.paired import typical
 from ..store.bands import PAPER_CAP
 from .document import Block, Code, Table, Text, render_template
 from .wording import counted, listed, number
@@ -32,11 +32,24 @@ def shown_score(results: Sequence[Result]) -> tuple[str, float | None]:
     scored = [result for result in results if result.measured and result.metric != OUTPUT]
     if not scored:
         return "", None
-    if scored[0].metric:
-        return scored[0].metric, typical([result.value for result in scored])
-    if scored[0].split:
-        return "RMSE", typical([result.rmse or 0.0 for result in scored])
-    return "NRMSD", typical([result.nrmsd or 0.0 for result in scored])
+    first = scored[0]
+    if not first.split:
+        return first.metric or "NRMSD", typical([result.score for result in scored])
+    # A model that arrived fitted is scored on all rows at once, and not by the mean of its batches.
+    whole = first.table.whole.get(next(iter(first.scores))) if first.table else None
+    score = whole.unrefitted if whole else fmean(result.score for result in scored)
+    return (first.metric, score) if first.metric else ("RMSE", score * target_spread(scored))
+
+
+def target_spread(results: Sequence[Result]) -> float:
+    """Return the factor that takes a table's NRMSD to its RMSE."""
+    largest = max(results, key=lambda result: result.nrmsd or 0)
+    return (largest.rmse or 0) / (largest.nrmsd or 1)
+
+
+def typical(scores: Sequence[float]) -> float:
+    """Average scores over seeds: geometrically where possible, since errors spread by factors."""
+    return geometric_mean(scores) if len(scores) > 1 and min(scores) > 0 else fmean(scores)
 
 
 def by_feature_and_model(

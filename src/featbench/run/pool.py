@@ -80,14 +80,14 @@ class WorkerPool:
             return result
 
     def call(self, function: Callable[[], T]) -> T:
-        """Call a function that reads a table in this thread's worker, and return its result."""
+        """Call a function on a table in this thread's worker, and return its result."""
         thread = threading.get_ident()
         with self._locks[thread]:
             try:
                 return self._supervise(self._worker(), function, LOADING_SECONDS)
             except WorkerFailure as failure:
                 self.stop_worker(thread)
-                raise Unavailable(f"reading the table failed: {failure}") from None
+                raise Unavailable(f"reading or scoring the table failed: {failure}") from None
 
     def stop_worker(self, thread: int) -> None:
         """Stop this thread's worker, if it has one. Its next call starts another."""

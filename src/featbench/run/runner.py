@@ -2,8 +2,8 @@
 
 import queue
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
@@ -67,7 +67,7 @@ class Runner:
         on_error: ErrorHandler | None = None,
     ) -> None:
         self.workers, self.progress = workers, workers.progress
-        self.results: list[Result] = []  # all that have arrived, without their rows' errors
+        self.results: list[Result] = []  # all that have arrived, without what they hold by row
         self._stack, self._shared = stack, shared or {}
         self._on_error = on_error or (_open_debugger if workers.debug else None)
         self._executor: Executor | None = None
@@ -90,9 +90,27 @@ class Runner:
         """Whether the user asked for fits in this process."""
         return self.workers.jobs == 0 or self.workers.debug
 
+    @property
+    def parallelism(self) -> int:
+        """Roughly how many calls can run at once. An executor keeps one slot for waiting."""
+        return max(1, self._started_executor().slots - 1)
+
     def call(self, function: Callable[[], T]) -> T:
         """Call a function where the cases run, on the same stack, and return its result."""
         return self._started_executor().call(function)
+
+    def call_all(self, functions: Sequence[Callable[[], T]]) -> list[T]:
+        """Call several functions where the cases run, as many at once as there are workers."""
+        if not functions:
+            return []
+        executor = self._started_executor()
+        if executor.slots == 1:
+            return [executor.call(function) for function in functions]
+        waiters = ThreadPoolExecutor(executor.slots)
+        try:
+            return list(waiters.map(executor.call, functions))
+        finally:  # without waiting, so that Ctrl-C need not outlast the calls
+            waiters.shutdown(wait=False, cancel_futures=True)
 
     def run(
         self,
@@ -127,7 +145,7 @@ class Runner:
             case, expected_fits = running.pop(future)
             if result.status == "skipped" and self.workers.require:
                 raise BadInput(f"{result.message} (--require)")
-            self.results.append(result.but(errors=None, tested=None))
+            self.results.append(result.without_rows())
             follow_ups = list(then(result))
             waiting.extendleft((follow_up, 1) for follow_up in reversed(follow_ups))
 

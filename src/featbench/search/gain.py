@@ -2,153 +2,115 @@
 
 import math
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
-from typing import Any
 
+from ..comparison.decide import Limit, Verdict, decide
+from ..comparison.effect import NO_CHANGE, Effect, effect_between
+from ..comparison.scores import HeldOut
+from ..comparison.splits import SplitRule
 from ..core import frames
 from ..core.case import MAX_SEED, Case
 from ..core.errors import BadInput, require_between
+from ..core.metrics import one_metric
 from ..core.model import Model
-from ..core.result import Result, by_case
-from ..data import tables
+from ..core.result import Result, Scores, by_case
+from ..core.types import Columns, CrossValidation, EstimatorLike, Scorer, Vector
+from ..data.rows import Rows, given_rows
 from ..models import own
-from ..report.document import Table, as_html, as_text
-from ..report.wording import listed, number, percent
+from ..report.scores import shown_score
 from ..run.progress import Progress
 from ..run.runner import Runner, Workers, on_seeds
-from ..stats.paired import Pairs, holm
 from .candidates.checks import problem_with
-from .candidates.columns import is_transformer
+from .candidates.columns import Candidate, is_transformer
 from .candidates.source import TARGET_PROBE, WithCandidates
 from .formulas.parsing import parse
+from .gains import Gain, Gains
 
 ALL = "all together"
 MAX_CANDIDATES = 1_000
-REPEATS = 3
-ERROR_RATE = 0.05
-WORTHWHILE = 0.02
+WORTHWHILE = 0.02  # "no gain" is said only if the interval rules out a gain of this size
 NOT_SEEN = 'the model never sees the new column; a pipeline needs remainder="passthrough"'
 
-
-@dataclass(frozen=True)
-class Gain:
-    """`change`, `low` and `high` are fractions of `score`, and negative where the model gains."""
-
-    model: str
-    candidate: str
-    verdict: str  # "build it", "no gain", "inconclusive", "harmful", "not seen" or "not measured"
-    note: str = ""
-    rmse: float = math.nan
-    change: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-    metric: str = ""
-    score: float = math.nan  # without any candidate
-
-
-@dataclass(frozen=True, repr=False)
-class Gains:
-    """Look one up as `gains[model, candidate]`. `pandas.DataFrame(gains.rows)` works too."""
-
-    rows: list[Gain]
-
-    def __getitem__(self, key: tuple[str, str]) -> Gain:
-        rows = {(row.model, row.candidate): row for row in self.rows}
-        if key not in rows:
-            raise KeyError(f"{key!r} should be one of {listed(map(repr, rows))}")
-        return rows[key]
-
-    def __iter__(self) -> Iterator[Gain]:
-        return iter(self.rows)
-
-    def _table(self) -> list[Table]:
-        header = ["model", "candidate", "without", "change", "95% interval", "verdict", "note"]
-        rows = [[row.model, row.candidate, *_figures(row), row.verdict, row.note] for row in self]
-        width = len(header) - (not any(row.note for row in self))
-        return [Table(header[:width], [row[:width] for row in rows])]
-
-    def __repr__(self) -> str:
-        return as_text(self._table())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._table(), whole_page=False)
-
-
-def _figures(row: Gain) -> list[str]:
-    if math.isnan(row.change):
-        return ["", "", ""]
-    return [
-        f"{row.metric} {number(row.score)}",
-        percent(row.change),
-        f"{percent(row.low)} to {percent(row.high)}",
-    ]
+Names = tuple[str, ...]  # the candidates that are added in one trial
 
 
 def gain(
-    estimators: Any,
-    X: Any,
-    y: Any,
-    candidates: Mapping[str, Any] | Iterable[str],
+    estimators: EstimatorLike | Sequence[EstimatorLike] | Mapping[str, EstimatorLike],
+    X: Columns,
+    y: Vector,
+    candidates: Mapping[str, str | Candidate] | Sequence[str | Candidate],
     *,
-    cv: Any = None,
-    groups: Any = None,
-    scoring: Any = None,
+    cv: CrossValidation | None = None,
+    groups: Vector | None = None,
+    scoring: Scorer | None = None,
     seed: int = 0,
     jobs: int | None = None,
     timeout: float = 3_600,
 ) -> Gains:
-    """The change in each estimator's cross-validated loss from each candidate, and from them all.
+    """Measure how each candidate feature, and all together, change each model's loss.
 
-    `estimators` is one estimator, a list, or a mapping from names. A candidate is a formula, a
-    function of rows of `X`, or a transformer. `cv` is a number of folds or a scikit-learn splitter.
-    `jobs=0` fits in this process, and `timeout` is the limit in seconds for one fit.
+    It uses the folds, the interval and the rule of `compare`.
 
-        featbench.gain(Ridge(), X, y, ["water / cement", "log(age)"])
+    Parameters
+    ----------
+    estimators : estimator, list or dict
+        The models, or functions that make them. A dict gives their names.
+    X : array or DataFrame
+        The inputs. In a formula, an array's columns are x1, x2 and so on.
+    y : array-like
+        The target.
+    candidates : list or dict
+        Formulas such as "water / cement", functions of rows of X, or transformers. A dict gives
+        their names.
+    cv : int, "shuffle", splitter or iterable of splits, optional
+        How to divide the rows. The default is 5 shuffled folds, but a table with dates is shuffled
+        only with "shuffle".
+    groups : array-like, optional
+        Each row's group. No group is divided between training and test rows.
+    scoring : str or callable, optional
+        A scorer's name, a scorer, or a function of the truth and the predictions. The default is
+        RMSE, or log loss for classes.
+    seed : int, default=0
+        Seeds the folds.
+    jobs : int, optional
+        The number of worker processes; 0 fits in this one. The default is one for each core.
+    timeout : float, default=3600
+        The limit in seconds for one fit.
+
+    Returns
+    -------
+    Gains
+        `gains[model, candidate]` has the `verdict`, and the `change` with its `low` and `high`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from featbench.generators import FEATURES
+    >>> X, y = FEATURES["ratio"].sample(500)
+    >>> gain(Ridge(), X, y, ["x1 / x2"], jobs=0)["Ridge", "x1 / x2"].verdict
+    'build it'
     """
-    models = own.from_objects(estimators, metric=scoring)
+    models = [replace(model, metrics=one_metric(scoring)) for model in own.from_objects(estimators)]
     require_between("the seed", seed, 0, MAX_SEED)
-    rows = tables.given("gain", X, y, cv, groups, seed, REPEATS)
-    if not frames.labels(rows.X):
-        raise BadInput("gain: X is sparse or text, and should be an array or a DataFrame")
-    offered = _offered(candidates, rows.X)
+    rows = given_rows("gain", X, y, SplitRule.from_cv(cv, groups, seed))
+    table = frames.as_columns(rows.X)
+    _ = rows.splitter().folds  # so that a split that leaks is refused before any work
+    offered = _parsed(candidates, table)
     problems = {name: problem_with(name, candidate, rows) for name, candidate in offered.items()}
     usable = {name: offered[name] for name in offered if not problems[name]}
-    trials = {name: (name,) for name in usable} | ({ALL: tuple(usable)} if usable else {})
-    token, parts = uuid.uuid4().hex, rows.folds.parts
+    trials: dict[str, Names] = {name: (name,) for name in usable}
+    if usable:
+        trials[ALL] = tuple(usable)
 
-    def case(model: Model, names: tuple[str, ...]) -> Case:
-        return Case("gain", repr(names), WithCandidates(token, names), model)
-
+    token = uuid.uuid4().hex
     shared = {token: rows, f"{token} candidates": usable}
-    overlap = fmean(len(test) / len(train) for train, test in parts)
-    judged: dict[tuple[str, tuple[str, ...]], Gain] = {}
-    chances: dict[tuple[str, tuple[str, ...]], float] = {}
     with Runner(Workers(jobs, timeout, progress=Progress.on_stderr()), shared=shared) as runner:
-        sets = list(dict.fromkeys(trials.values()))
-        cases = [case(model, names) for model in models for names in [(), *sets] if sets]
-        found = by_case(on_seeds(cases, list(range(len(parts))), runner))
-        for model in models:
-            sees = None
-            for names in sets:
-                without, supplied = (found[case(model, given).key] for given in ((), names))
-                judged[model.name, names], chance = _judged(model.name, without, supplied, overlap)
-                chances |= {} if chance is None else {(model.name, names): chance}
-                if chance is not None and all(map(Result.predicts_as, without, supplied)):
-                    sees = sees or next(runner.run([case(model, (TARGET_PROBE,))]))
-                    if sees.predicts_as(without[0]):
-                        note = NOT_SEEN
-                        judged[model.name, names] = replace(
-                            judged[model.name, names], verdict="not seen", note=note
-                        )
-    for place in holm(chances, ERROR_RATE):
-        judged[place] = replace(
-            judged[place], verdict="build it" if judged[place].change < 0 else "harmful"
-        )
+        measured = _Trials(token, rows, runner).run(models, list(dict.fromkeys(trials.values())))
     return Gains(
         [
-            replace(judged[model.name, trials[name]], candidate=name)
+            replace(measured[model.name, trials[name]], candidate=name)
             if name in trials
             else Gain(model.name, name, "not measured", problems[name])
             for model in models
@@ -157,13 +119,12 @@ def gain(
     )
 
 
-def _offered(candidates: Any, X: Any) -> dict[str, Any]:
+def _parsed(candidates: object, X: Columns) -> dict[str, Candidate]:
+    """Name and check the candidates, and parse those that are formulas."""
     if isinstance(candidates, str | list | tuple):
-        formulas = [candidates] if isinstance(candidates, str) else candidates
-        candidates = {
-            text if isinstance(text, str) else own.name_of(text): text for text in formulas
-        }
-        if len(candidates) < len(formulas):
+        listed = [candidates] if isinstance(candidates, str) else candidates
+        candidates = {c if isinstance(c, str) else own.name_of(c): c for c in listed}
+        if len(candidates) < len(listed):
             raise BadInput("two candidates have the same name; pass a mapping from names")
     if not isinstance(candidates, Mapping) or not all(
         isinstance(c, str) or callable(c) or is_transformer(c) for c in candidates.values()
@@ -177,18 +138,72 @@ def _offered(candidates: Any, X: Any) -> dict[str, Any]:
     return {str(name): parse(c, X) if isinstance(c, str) else c for name, c in candidates.items()}
 
 
-def _judged(
-    model: str, without: Sequence[Result], supplied: Sequence[Result], overlap: float
-) -> tuple[Gain, float | None]:
-    """Its verdict unless the change proves sure, and the chance of such a change from nothing."""
-    for results, when in ((without, "without any candidate"), (supplied, "with it")):
-        if failed := next((result for result in results if not result.measured), None):
-            return Gain(model, "", "not measured", f"{when}: {failed.message}"), None
-    pairs = Pairs.of(without, supplied)
-    found = pairs.paired(overlap)
-    change, low, high = pairs.figures(found)
-    rmse = fmean(math.nan if result.rmse is None else result.rmse for result in without)
-    score = fmean(result.score for result in without) if without[0].metric else rmse
-    verdict = "no gain" if low > -WORTHWHILE else "inconclusive"
-    row = Gain(model, "", verdict, "", rmse, change, low, high, without[0].metric or "RMSE", score)
-    return row, 2 * float(min(found.p(1), found.p(-1)))
+class _Trials:
+    """Cross-validates each model without any candidate, and with each set of them."""
+
+    def __init__(self, token: str, rows: Rows, runner: Runner) -> None:
+        self.token, self.rows, self.runner = token, rows, runner
+        self.folds = rows.splitter().folds
+
+    def run(self, models: list[Model], sets: list[Names]) -> dict[tuple[str, Names], Gain]:
+        if not sets:
+            return {}
+        cases = [self._case(model, names) for model in models for names in [(), *sets]]
+        fits = by_case(on_seeds(cases, list(range(len(self.folds.parts))), self.runner))
+        gains: dict[tuple[str, Names], Gain] = {}
+        for model in models:
+            without = fits[self._case(model, ()).key]
+            added = {names: fits[self._case(model, names).key] for names in sets}
+            judged = self._judge(model, without, added, among=len(models) * len(sets))
+            gains |= {(model.name, names): row for names, row in judged.items()}
+        return gains
+
+    def _case(self, model: Model, names: Names) -> Case:
+        source = WithCandidates(self.token, names)
+        return Case("gain", repr(names), source, model, moves_fixed_seeds=True)
+
+    def _judge(
+        self, model: Model, without: list[Result], added: dict[Names, list[Result]], among: int
+    ) -> dict[Names, Gain]:
+        if cause := _failure(without):
+            note = f"without any candidate: {cause}"
+            return dict.fromkeys(added, Gain(model.name, "", "not measured", note))
+        if not without[0].held_out:
+            raise BadInput(f"gain: {model.name} is a transformer, and should predict")
+        before, (metric, score) = self._scores(model, without), shown_score(without)
+        rmse = fmean(math.nan if fit.rmse is None else fit.rmse for fit in without)
+        unmoved = [n for n, fits in added.items() if all(map(Result.predicts_as, without, fits))]
+        is_blind = bool(unmoved) and self._ignores_new_columns(model, without[0])
+        gains = {}
+        for names, fits in added.items():
+            if cause := _failure(fits):
+                gains[names] = Gain(model.name, "", "not measured", f"with it: {cause}")
+                continue
+            moved = names not in unmoved
+            effect = effect_between(before, self._scores(model, fits)) if moved else NO_CHANGE
+            unseen = is_blind and not moved
+            verdict, note = ("not seen", NOT_SEEN) if unseen else (_verdict(effect, among), "")
+            gains[names] = Gain(
+                model.name, "", verdict, note, rmse, *effect[:3], metric, score or 0
+            )
+        return gains
+
+    def _scores(self, model: Model, fits: list[Result]) -> Scores:
+        held_out = HeldOut(fits, model.metrics, self.rows.X, self.folds.units)
+        return held_out.whole(held_out.metrics[0])
+
+    def _ignores_new_columns(self, model: Model, without: Result) -> bool:
+        """Tell whether even a copy of the target leaves the model's predictions as they were."""
+        return next(self.runner.run([self._case(model, (TARGET_PROBE,))])).predicts_as(without)
+
+
+def _failure(fits: list[Result]) -> str:
+    return next((fit.message or fit.status for fit in fits if not fit.measured), "")
+
+
+def _verdict(effect: Effect, among: int) -> str:
+    """Put the gate's verdict, with no tolerance for harm, in the words that suit a feature."""
+    verdict = decide(effect, Limit(), among)
+    if verdict is Verdict.NOISE:
+        return "no gain" if effect.low > -WORTHWHILE else "inconclusive"
+    return "build it" if verdict is Verdict.BETTER else "harmful"

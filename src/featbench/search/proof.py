@@ -1,147 +1,114 @@
 """The user's model with and without some features, on rows that did not choose them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import cast
 
-import numpy as np
-
+from ..comparison.decide import Limit, Verdict, decide
+from ..comparison.effect import Effect, effect_between
+from ..comparison.scores import HeldOut
+from ..comparison.splits import Fold
 from ..core import frames
 from ..core.case import Case, Source
 from ..core.errors import BadInput, Unsupported
 from ..core.measure import measure
 from ..core.model import Model
-from ..core.result import Result
+from ..core.result import Result, Scores
+from ..core.scorers import BadMetric
 from ..core.split import Split
-from ..core.task import BadMetric
-from ..stats.paired import estimate, fraction
+from ..core.types import Estimator, Fittable, Integers
+from ..data.rows import Rows
 from .formulas.evaluation import evaluator
 from .formulas.terms import Term
 
-BLOCKS, BLOCKS_FOR_A_METRIC = 40, 10
-LEAST_GAIN = 0.005
+FALSE_CLAIMS = 0.05  # the accepted chance of keeping features that gain nothing
+LEAST_GAIN = 0.005  # a smaller one does not repay a new column
+SEEDS = 3  # pairs of fits, for a model whose luck is large
 
-
-class Effect(NamedTuple):
-    """The relative change in loss, with its 95% interval. -0.1 is a tenth better."""
-
-    change: float
-    low: float
-    high: float
-    p: float  # the chance of a gain this large from nothing
+Features = Mapping[str, Term]
 
 
 @dataclass(frozen=True)
-class _Ready(Source):
+class _OneSplit(Source):
     data: Split
 
     def split(self, case: Case) -> Split:
         return self.data
 
 
-class Trial:
-    """One division of the rows, on which any set of features can be tried."""
+class HoldoutTest:
+    """One division of the rows, on which the model can be tried with any set of features.
 
-    def __init__(self, model: Model, data: Split, units: Any, seed: int) -> None:
-        """`units` numbers the test rows; those with one number, or near ones, may move together."""
-        count = BLOCKS_FOR_A_METRIC if model.metric else BLOCKS
-        places = np.unique(units, return_inverse=True)[1]
-        self.blocks = places * min(count, places.max() + 1) // (places.max() + 1)
-        parts = [np.flatnonzero(self.blocks == block) for block in range(self.blocks.max() + 1)]
-        self.data = replace(
-            data, blocks=parts, facts={"data": "", "tested": units, "split": "held out"}
-        )
-        self.model, self.seed = model, seed
-        self._readers = evaluator(data.X), evaluator(data.X_test)
+    `base` is the result without features, and `fitted` is the model that gave it.
+    """
+
+    def __init__(self, model: Model, rows: Rows, fold: Fold, units: Integers, seed: int) -> None:
+        self.model, self.seed, self._X, self._units = model, seed, rows.X, units
+        self._data = rows.select(*fold, split="held out", folds=1)
+        self._tables = frames.as_columns(self._data.X), frames.as_columns(self._data.X_test)
+        self._evaluators = [evaluator(table) for table in self._tables]
         self.base, self.fitted = self._fit({})
 
-    def _fit(self, features: Mapping[str, Term], stream: int = 0) -> tuple[Result, Any]:
+    def result(self, features: Features) -> Result:
+        """Fit and score the model with these columns added."""
+        return self._fit(features)[0]
+
+    def effect(self, result: Result, before: Result | None = None) -> Effect:
+        """Return the change in loss from `before`, or else from the model without features."""
+        return effect_between(self._scores([before or self.base]), self._scores([result]))
+
+    def effect_over_seeds(self, features: Features, first: Result) -> Effect:
+        """Measure on several pairs of fits, of which `first` and `base` are one.
+
+        That suits a model such as a network, which one lucky seed can improve as much as a feature.
+        """
+        settings = getattr(self.fitted, "get_params", lambda: ["random_state"])()
+        if not any(name.endswith("random_state") for name in settings):
+            return self.effect(first)
+        without = [self.base, *(self._fit({}, stream)[0] for stream in range(1, SEEDS))]
+        added = [first, *(self._fit(features, stream)[0] for stream in range(1, SEEDS))]
+        return effect_between(self._scores(without), self._scores(added))
+
+    def is_gain(self, effect: Effect, error_rate: float = FALSE_CLAIMS) -> bool:
+        """Tell whether the effect is a sure gain, and large enough to be worth having."""
+        # A score such as R² can gain no more than it still lacks of 1.
+        score = self.base.score
+        room = min(1, (1 - score) / score) if self.base.maximise and 0 < score <= 1 else 1
+        is_better = decide(effect, Limit(), error_rate=error_rate) is Verdict.BETTER
+        return is_better and effect.change < -LEAST_GAIN * room
+
+    def _scores(self, fits: Sequence[Result]) -> Scores:
+        """Score fits that each made a pass over the same held-out rows."""
+        passes = [fit.but(stream=0, folds=len(fits), passes=len(fits)) for fit in fits]
+        held_out = HeldOut(passes, self.model.metrics, self._X, self._units)
+        if not held_out.can_resample(metric := held_out.metrics[0]):
+            raise BadInput(
+                f"a search needs a metric of the predictions alone, unlike {metric.name}"
+            )
+        return held_out.whole(metric)
+
+    def _fit(self, features: Features, stream: int = 0) -> tuple[Result, Estimator]:
         built = []
 
-        def build(seed: int) -> Any:
+        def build_and_keep(seed: int) -> Fittable:
             built.append(self.model.build(seed))
             return built[-1]
 
         X, X_test = (
-            frames.with_columns(rows, {name: read(term) for name, term in features.items()})
-            for rows, read in zip((self.data.X, self.data.X_test), self._readers, strict=True)
+            frames.with_columns(X, {name: evaluate(term) for name, term in features.items()})
+            for X, evaluate in zip(self._tables, self._evaluators, strict=True)
         )
-        source = _Ready(replace(self.data, X=X, X_test=X_test))
+        source = _OneSplit(replace(self._data, X=X, X_test=X_test))
+        model = replace(self.model, build=build_and_keep)
         try:
-            result = measure(
-                Case(
-                    "search",
-                    "table",
-                    source,
-                    replace(self.model, build=build),
-                    seed=self.seed,
-                    stream=stream,
-                ),
-                {},
-            )
+            result = measure(Case("search", "table", source, model, seed=self.seed, stream=stream))
         except (Unsupported, BadMetric) as error:
             raise BadInput(f"{self.model.name}: {error}") from None
-        return result, built[-1]
-
-    def result(self, features: Mapping[str, Term]) -> Result:
-        return self._fit(features)[0]
-
-    def _losses(self, result: Result) -> Any:
-        """By block."""
-        if self.model.metric:
-            return result.errors * (-1 if result.maximise else 1)
-        losses = result.errors if result.metric else result.errors**2
-        return np.bincount(self.blocks, losses)
-
-    def effect(self, result: Result, before: Result | None = None) -> Effect:
-        before = before or self.base
-        old, new = self._losses(before), self._losses(result)
-        scale = abs(old.mean()) or math.inf
-        if self.model.metric:  # the whole's own score, with the blocks' spread
-            harm = (result.score - before.score) * (-1 if result.maximise else 1)
-            found = replace(
-                estimate((new - old) / scale), mean=harm / (abs(before.score) or math.inf)
-            )
-            return Effect(found.mean, *found.interval(), float(found.p(-1)))
-        # On the log of the ratio, so that a large gain has an interval on its own scale.
-        found = estimate(new / (new.mean() or math.inf) - old / scale)
-        root = 1 if result.metric else 0.5
-        found = replace(
-            found,
-            mean=root * math.log((new.mean() + 1e-300) / (old.mean() + 1e-300)),
-            error=root * found.error,
-        )
-        change, low, high = map(fraction, (found.mean, *found.interval()))
-        # That is too sure of itself if the same few rows hold most of both losses.
-        plain = estimate((new**root - old**root) / (np.mean(old**root) or math.inf))
-        margin = plain.high - plain.mean
-        p = float(max(found.p(-1), plain.p(-1)))
-        return Effect(change, max(-1, min(low, change - margin)), max(high, change + margin), p)
-
-    def over_seeds(self, features: Mapping[str, Term], first: Effect) -> Effect:
-        """The mean of three pairs of fits, for a model such as a network, whose luck is large."""
-        settings = (
-            self.fitted.get_params() if hasattr(self.fitted, "get_params") else ["random_state"]
-        )
-        if not any(name.endswith("random_state") for name in settings):
-            return first
-        others = [self.effect(self._fit(features, n)[0], self._fit({}, n)[0]) for n in (1, 2)]
-        _, low, high, p = np.mean([first, *others], axis=0).tolist()
-        seeds = estimate([effect.change for effect in (first, *others)])
-        change, luck = float(seeds.mean), float(seeds.high - seeds.mean)
-        below, above = math.hypot(change - low, luck), math.hypot(high - change, luck)
-        return Effect(change, max(-1, change - below), change + above, max(p, float(seeds.p(-1))))
-
-    def worthwhile(self, effect: Effect) -> bool:
-        """A score such as R² is held to what it still lacks of 1."""
-        score = self.base.score
-        room = min(1, (1 - score) / score) if self.base.maximise and 0 < score <= 1 else 1
-        return bool(effect.change < -LEAST_GAIN * room)
+        return result, cast(Estimator, built[-1])
 
 
 def named(terms: Sequence[Term], taken: Sequence[str]) -> dict[str, Term]:
-    """Each formula as its column's name."""
+    """Name each new column after its formula, unless the table has that name already."""
     names: dict[str, Term] = {}
     for term in terms:
         name = frames.safe_name(str(term))

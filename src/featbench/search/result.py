@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from ..comparison.effect import Effect
 from ..core.result import Result
 from .formulas.terms import Term
 from .model_kind import ModelKind
-from .proof import Effect
 
 MIN_ROWS = 60  # a smaller table leaves too few rows to prove anything on
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import frames
+from ..core.dates import date_columns
 from ..core.types import Array, Columns, Floats, Integers
-from ..data.tables import date_columns
 from .formulas.bounds import robust_bounds
 from .formulas.evaluation import apply_operation, evaluator
 from .formulas.operations import READERS

@@ -12,20 +12,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..comparison.splits import Fold
 from ..core import frames
+from ..core.estimators import is_classifier
 from ..core.model import Model
-from ..core.result import Result
-from ..core.task import is_classifier
 from ..core.types import Columns, Estimator, Floats, Integers
-from ..data.tables import Rows
+from ..data.rows import Rows
 from ..report.wording import listed
 from ..run.progress import Progress
 from .formulas.bounds import with_bounds
-from .holding import Division
 from .leaks import leaking_columns
 from .model_kind import model_kind, model_outputs
 from .pool import FormulaPool
-from .proof import Trial, named
+from .proof import HoldoutTest, named
 from .result import (
     MIN_ROWS,
     NEW_COLUMNS_IGNORED,
@@ -45,14 +44,12 @@ SAMPLE_ROWS = 12_000  # to choose formulas on
 REFITTING_ROWS = 4_000  # to refit the model on once for each formula
 MAX_FEATURES = 100  # the most that a user may ask for
 
-SIGNIFICANCE_LEVEL = 0.05  # the accepted chance of keeping features that gain nothing
 N_STEPS = 4  # on the progress bar, before each feature is measured
 
 
 def search(
     model: Model,
     rows: Rows,
-    division: Division,
     max_features: int,
     seed: int,
     each: bool = False,
@@ -62,31 +59,33 @@ def search(
 
     With `each`, also measure what each formula adds to those before it, at one fit for each.
     """
-    if len(division.choosing) < MIN_ROWS // 2 or len(division.proving) < MIN_ROWS // 6:
+    table, holdout = frames.as_columns(rows.X), rows.splitter().holdout
+    ((choosing, proving),) = holdout.parts
+    if len(choosing) < MIN_ROWS // 2 or len(proving) < MIN_ROWS // 6:
         return SearchResult(why_none=TOO_FEW_ROWS)
     progress = progress or Progress()
     n_steps = N_STEPS + max_features if each else N_STEPS
-    rng, units = np.random.default_rng(seed), division.units
+    rng, units = np.random.default_rng(seed), holdout.units
 
     progress.update(0, n_steps, "fitting the model as it is")
-    max_rows = min(MAX_ROWS, max(REFITTING_ROWS, MAX_CELLS // rows.X.shape[1]))
-    train = np.sort(rng.permutation(division.choosing)[:max_rows])
-    test = np.sort(rng.permutation(division.proving)[:max_rows])
+    max_rows = min(MAX_ROWS, max(REFITTING_ROWS, MAX_CELLS // table.shape[1]))
+    train = np.sort(rng.permutation(choosing)[:max_rows])
+    test = np.sort(rng.permutation(proving)[:max_rows])
     try:
-        trial = Trial(model, rows.select(train, test), units[test], seed)
+        trial = HoldoutTest(model, rows, Fold(train, test), units, seed)
     except (ValueError, TypeError) as error:
-        _add_note_about_text(error, rows.X)
+        _add_note_about_text(error, table)
         raise
     found = SearchResult(
-        scores=(_score_only(trial.base),),
+        scores=(trial.base.without_rows(),),
         n_training_rows=len(train),
         n_held_out_rows=len(test),
-        split=division.about,
+        split=holdout.about,
     )
 
     progress.update(1, n_steps, "trying formulas")
     sampled = rng.permutation(train)[:SAMPLE_ROWS]
-    X = frames.take(rows.X, sampled)
+    X = frames.take(table, sampled)
     with np.errstate(all="ignore"):  # many formulas overflow or divide by zero somewhere
         sample = Sample(X, rows.y[sampled], is_classifier(trial.fitted), units[sampled])
         found.model_kind = kind = model_kind(trial.fitted, X)
@@ -95,24 +94,23 @@ def search(
         for_linear = [] if kind == "trees" else forward_selection(pool, max_features)
         for_trees = [] if kind == "linear" else select_for_trees(pool, max_features, rng)
         formulas = with_bounds(dict.fromkeys(for_linear + for_trees), X)
-    features = named(formulas, list(frames.labels(rows.X)))
+    features = named(formulas, list(frames.labels(table)))
     if kind == "smooth" and features:
         progress.update(2, n_steps, "choosing with the model")
-        inner_train, inner_test = _inner_split(sampled[:REFITTING_ROWS], units)
-        inner_trial = Trial(model, rows.select(inner_train, inner_test), units[inner_test], seed)
-        features = select_by_refitting(inner_trial, features, len(for_linear), max_features)
+        inner = HoldoutTest(model, rows, _inner_split(sampled[:REFITTING_ROWS], units), units, seed)
+        features = select_by_refitting(inner, features, len(for_linear), max_features)
     if not features:
         return replace(found, why_none=NOTHING_PROPOSED)
 
     progress.update(3, n_steps, "proving them on other rows")
     result = trial.result(features)
     found.gain = trial.effect(result)
-    found.scores += (_score_only(result),)
+    found.scores += (result.without_rows(),)
     if result.predicts_as(trial.base):
         return replace(found, why_none=NEW_COLUMNS_IGNORED)
-    if kind == "smooth" and found.gain.p <= SIGNIFICANCE_LEVEL:
-        found.gain = trial.over_seeds(features, found.gain)
-    if found.gain.p > SIGNIFICANCE_LEVEL or not trial.worthwhile(found.gain):
+    if kind == "smooth" and trial.is_gain(found.gain):
+        found.gain = trial.effect_over_seeds(features, result)
+    if not trial.is_gain(found.gain):
         return replace(found, why_none=NO_SURE_GAIN)
 
     if each:
@@ -138,11 +136,6 @@ def _add_note_about_text(error: Exception, X: Columns) -> None:
         )
 
 
-def _score_only(result: Result) -> Result:
-    """Drop what a result holds for each row, so that a fitted search stays small."""
-    return result.but(errors=None, tested=None)
-
-
 def _training_residuals(fitted: Estimator, X: Columns, sample: Sample) -> Floats:
     """Return the model's errors on the sample, whose rows it was fitted on."""
     outputs = model_outputs(fitted, X)
@@ -153,8 +146,8 @@ def _training_residuals(fitted: Estimator, X: Columns, sample: Sample) -> Floats
     return sample.targets  # the model gives no probabilities that match the sample's classes
 
 
-def _inner_split(row_numbers: Integers, units: Integers) -> tuple[Integers, Integers]:
+def _inner_split(row_numbers: Integers, units: Integers) -> Fold:
     """Hold out the last third of these rows by unit, which keeps groups and times together."""
     ordered = row_numbers[np.argsort(units[row_numbers], kind="stable")]
     n_train = len(ordered) * 2 // 3
-    return ordered[:n_train], ordered[n_train:]
+    return Fold(ordered[:n_train], ordered[n_train:])

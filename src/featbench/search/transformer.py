@@ -2,22 +2,25 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state, validation
 
+from ..comparison.splits import SplitRule
 from ..core import frames
+from ..core.dates import first_timeline
 from ..core.errors import BadInput, require_between
-from ..core.types import Array, Columns, CrossValidation, EstimatorLike, Scoring, Vector
-from ..data import tables
+from ..core.metrics import one_metric
+from ..core.types import Array, Columns, CrossValidation, EstimatorLike, Scorer, Vector
+from ..data.rows import given_rows
 from ..models import own
 from ..report.document import as_text
 from . import findings
 from .formulas.evaluation import evaluator
 from .formulas.export import as_python
-from .holding import held_out
 from .result import MIN_ROWS, TOO_FEW_ROWS, SearchResult
 from .search import MAX_FEATURES, search
 
@@ -85,7 +88,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         estimator: EstimatorLike,
         *,
         max_features: int = 10,
-        scoring: Scoring | None = None,
+        scoring: Scorer | None = None,
         cv: CrossValidation | None = None,
         each: bool = False,
         random_state: int | np.random.RandomState | None = None,
@@ -117,7 +120,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if y is None:
             raise BadInput("FeatureSearch requires y to be passed, but the target y is None")
         require_between("max_features", self.max_features, 1, MAX_FEATURES)
-        (model,) = own.from_objects([self.estimator], metric=self.scoring)
+        (model,) = own.from_objects([self.estimator])
+        model = replace(model, metrics=one_metric(self.scoring))
         X = self._validate_table(X, reset=True)
         validation.check_consistent_length(X, y)
         self._columns = list(frames.labels(X))
@@ -125,9 +129,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self._result = SearchResult(why_none=TOO_FEW_ROWS)
         else:
             seed = int(check_random_state(self.random_state).randint(2**30))
-            rows = tables.given("FeatureSearch", X, y, "shuffle", None)
-            division = held_out(rows, self.cv, groups, seed)
-            self._result = search(model, rows, division, self.max_features, seed, self.each)
+            rows = given_rows("FeatureSearch", X, y, self._split_rule(X, groups, seed))
+            self._result = search(model, rows, self.max_features, seed, self.each)
         self.formulas_ = [str(term) for term in self._result.features.values()]
         self.gain_ = self._result.gain if self.formulas_ else None
         self.leaks_ = self._result.leaks
@@ -196,6 +199,15 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         validation.check_is_fitted(self, "formulas_")
         return as_python(self._result.features)
+
+    def _split_rule(self, X: Columns, groups: Vector | None, seed: int) -> SplitRule:
+        """Read `cv` and `groups`. Without a splitter, a table's dates decide what is held out."""
+        rule = SplitRule.from_cv(self.cv, groups, seed)
+        if rule.cv is not None or groups is not None or rule.shuffle:
+            return rule
+        if timeline := first_timeline(X):
+            return replace(rule, column=timeline[0], times=timeline[1])
+        return replace(rule, shuffle=True)
 
     def _validate_table(self, X: Columns, reset: bool) -> Columns:
         """Return X as a frame or an array, and record (if `reset`) or check its columns."""

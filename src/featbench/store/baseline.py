@@ -9,7 +9,7 @@ from . import files, results
 
 
 def read(path: Path, suite: str, rows: int | None = None) -> list[Result]:
-    """The stored results, provided that they all come from `suite` at one size."""
+    """Return the stored results, provided that they all come from `suite` at one size."""
     if not path.exists():
         raise BadInput(f"{path}: there is no such file; make it with featbench record")
     run = results.read(path)
@@ -30,11 +30,12 @@ def read(path: Path, suite: str, rows: int | None = None) -> list[Result]:
 
 
 def seeds_of(found: Sequence[Result]) -> list[int]:
-    """Those of the sampled cases. Probes and cases without a score keep only the first."""
+    """Return the seeds of the sampled cases. Probes and cases with no score have only the first."""
     return sorted({result.seed for result in found if result.rows})
 
 
 def require_seeds(path: Path, recorded: list[int], asked: list[int]) -> None:
+    """Refuse to mix seeds in one file, since cases are pooled seed by seed."""
     if not (recorded and asked) or asked == recorded:
         return
     if asked[0] != recorded[0] or min(len(asked), len(recorded)) > 1:
@@ -52,10 +53,11 @@ def update(path: Path, fresh: Sequence[Result]) -> list[Result]:
         if suite == "gate":  # another process may have made the file since this one looked
             require_seeds(path, seeds_of(stored), seeds_of(fresh))
         merged = [result for result in stored if result.key not in replaced]
-        # It is meant to be committed: tracebacks hold local paths, and bins hold a table's values.
-        merged += [
-            r.but(traceback="", bins={key: r.bins[key].without_values() for key in r.bins})
-            for r in fresh
-        ]
+        merged += map(_fit_to_commit, fresh)
         results.write(path, results.Run(merged, baseline=True))
     return merged
+
+
+def _fit_to_commit(result: Result) -> Result:
+    """Leave out the traceback, which holds local paths, and whatever quotes the table."""
+    return result.but(traceback="", table=result.table and result.table.without_values())

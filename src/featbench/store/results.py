@@ -4,18 +4,22 @@ import hashlib
 import platform
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from ..core import migrations
 from ..core.errors import BadInput
+from ..core.metrics import Metric, MetricLimits, require_tolerance
 from ..core.provenance import own_version
 from ..core.result import Amount, Result, package_versions
 from . import files
 
-FORMAT = 2
-SETUP = ("versions", "parameters", "files", "split", "folds", "columns", "bins")
+FORMAT = 3
+# The fields that many results share, which a file states only once.
+SETUP = ("versions", "parameters", "files", "split", "folds", "passes", "copies", "columns")
 TOLERANCE = 0.01
+# A summary may replace a file with one of these endings.
 PAGES = ("", ".md", ".markdown", ".html", ".htm", ".txt", ".log", ".out")
 
 
@@ -26,15 +30,45 @@ class Criteria(msgspec.Struct, frozen=True):
     tolerances: dict[str, Amount] = {}  # by model
     exact: bool = False
     max_slowdown: Amount | None = None
+    limits: dict[str, dict[str, MetricLimits]] = {}  # by model, and then by metric
 
     def __post_init__(self) -> None:
-        if not all(0 <= value < 1 for value in (self.tolerance, *self.tolerances.values())):
-            raise BadInput("a tolerance should be a fraction from 0 to under 1: 0.01 is 1%")
+        for tolerance in (self.tolerance, *self.tolerances.values()):
+            require_tolerance(tolerance)
         if self.max_slowdown is not None and not self.max_slowdown >= 1:
             raise BadInput(f"--max-slowdown is {self.max_slowdown:g}, should be at least 1")
 
+    def tolerance_of(self, model: str, metric: str) -> float:
+        """Return the metric's own tolerance, or else the model's, or else the project's."""
+        own = self.limits.get(model, {}).get(metric, MetricLimits()).tolerance
+        return self.tolerances.get(model, self.tolerance) if own is None else own
+
+    def with_metrics(self, model: str, metrics: Iterable[Metric]) -> "Criteria":
+        """Add the limits that a model's metrics come with."""
+        limits = {
+            metric.name: metric.limits for metric in metrics if metric.limits != MetricLimits()
+        }
+        return replace(self, limits=self.limits | {model: limits}) if limits else self
+
+    def overridden(
+        self, tolerance: float | None, exact: bool | None, max_slowdown: float | None
+    ) -> "Criteria":
+        """Apply a command's options. A tolerance given there holds for every model and metric."""
+        criteria = self
+        if tolerance is not None:
+            limits = {
+                model: {name: replace(own, tolerance=None) for name, own in metrics.items()}
+                for model, metrics in self.limits.items()
+            }
+            criteria = Criteria(tolerance, limits=limits)
+        return Criteria(
+            criteria.tolerance, criteria.tolerances, bool(exact), max_slowdown, criteria.limits
+        )
+
 
 class Run(msgspec.Struct):
+    """What a results file holds."""
+
     cases: list[Result]
     complete: bool = True
     baseline: bool = False
@@ -43,13 +77,16 @@ class Run(msgspec.Struct):
 
 
 class _Stored(msgspec.Struct):
-    environment: dict[str, Any]
-    cases: list[dict[str, Any]]
-    before: list[dict[str, Any]] = []
-    setups: dict[str, dict[str, Any]] = {}
+    """The parts of a file that must be put together before they are results."""
+
+    environment: dict[str, object]
+    cases: list[dict[str, object]]
+    before: list[dict[str, object]] = []
+    setups: dict[str, dict[str, object]] = {}
 
 
 def read(path: Path) -> Run:
+    """Open a results file of any released format."""
     text = files.read_text(path)
     try:
         document = msgspec.json.decode(text)
@@ -61,7 +98,12 @@ def read(path: Path) -> Run:
     if found > FORMAT:
         raise BadInput(f"{path}: has format {found}, newer than {FORMAT}; upgrade featbench")
     try:
-        run = msgspec.convert(_with_setups_inline(document), Run)
+        stored = _with_setups_inline(document)
+        run = msgspec.convert(document | {"cases": stored.cases, "before": stored.before}, Run)
+        if found < FORMAT:
+            run.cases = migrations.upgraded(run.cases, stored.cases)
+            run.before = migrations.upgraded(run.before, stored.before)
+            run.baseline |= found == 1 and migrations.may_be_baseline(run.cases)
     except (msgspec.ValidationError, LookupError) as error:
         raise BadInput(f"{path}: is not a valid results file: {error}") from None
     for results in (run.cases, run.before):
@@ -70,19 +112,17 @@ def read(path: Path) -> Run:
             if (place := (result.key, result.seed, result.stream)) in seen:
                 raise BadInput(f"{path}: holds {result.key.id} twice for seed {result.seed}")
             seen.add(place)
-    if found == 1:  # it does not mark a baseline, so whatever may be one counts as one
-        run.baseline = any(r.suite in ("gate", "paper") and not r.band for r in run.cases)
     return run
 
 
-def _with_setups_inline(document: dict[str, Any]) -> dict[str, Any]:
+def _with_setups_inline(document: object) -> _Stored:
     stored = msgspec.convert(document, _Stored)
     for case in stored.cases + stored.before:
         if (name := case.pop("setup", None)) is not None:
             if str(name) not in stored.setups:
                 raise LookupError(f"no setup named {name!r}")
             case.update(stored.setups[str(name)])
-    return document | {"cases": stored.cases, "before": stored.before}
+    return stored
 
 
 def require_outputs(
@@ -112,13 +152,13 @@ def require_outputs(
 
 
 def write(path: Path, run: Run) -> None:
-    """One line per result in a stable order, with what many of them share stated once."""
-    setups: dict[str, Any] = {}
+    """Write one line for each result, in a stable order, with what many share stated once."""
+    setups: dict[str, object] = {}
 
     def lines(results: list[Result]) -> str:
         written = []
         for result in sorted(results, key=lambda result: (result.key, result.stream, result.seed)):
-            case = msgspec.to_builtins(result.but(errors=None, tested=None))
+            case = msgspec.to_builtins(result.without_rows())
             if setup := {part: case.pop(part) for part in SETUP if part in case}:
                 digest = hashlib.sha256(msgspec.json.encode(setup, order="sorted")).hexdigest()
                 case["setup"] = f"{result.model}@{digest[:10]}"

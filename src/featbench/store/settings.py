@@ -7,15 +7,18 @@ from typing import Literal
 import msgspec
 
 from ..core.errors import BadInput, require_known
+from ..core.metrics import metrics_of
 from . import files
 
 
 class ModelEntry(msgspec.Struct, forbid_unknown_fields=True):
+    """One entry under `models`."""
+
     make: str = ""
     saved: str = ""
     load: str = ""
     tables: list[str] = []
-    metric: str = ""
+    metric: str | dict[str, object] | list[str | dict[str, object]] = ""
     tolerance: float | None = None
 
     def __post_init__(self) -> None:
@@ -23,9 +26,12 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError('a model needs make = "module:function" or saved = "FILE", not both')
         if self.saved and not self.tables:
             raise ValueError("a saved model needs the tables to score it on: tables = [...]")
+        metrics_of(self.metric)  # so that a mistake is reported with its place in the file
 
 
 class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
+    """One entry under `tables`."""
+
     file: str = ""
     make: str = ""
     target: str = ""
@@ -35,6 +41,8 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
     split: Literal["shuffle"] | None = None
     drop: list[str] = []
     text: list[str] = []
+    weight: str = ""
+    slices: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         if bool(self.file) == bool(self.make):
@@ -48,6 +56,8 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True):
+    """The whole section. A model or table given as text is short for its `make`."""
+
     models: dict[str, str | ModelEntry] = {}
     tables: dict[str, str | TableEntry] = {}
     features: dict[str, str] = {}
@@ -56,12 +66,12 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def root_of(folder: Path) -> Path:
-    """The nearest folder with a pyproject.toml, at or above this one."""
+    """Return the nearest folder with a pyproject.toml, at or above this one."""
     return next((p for p in (folder, *folder.parents) if (p / "pyproject.toml").exists()), folder)
 
 
 def files_named(folder: Path) -> list[Path]:
-    """The settings, and each table and saved model that they name."""
+    """Return the settings file, and each table and saved model that it names."""
     root, names = root_of(folder.resolve()), ["pyproject.toml"]
     with suppress(BadInput):  # whatever needs the settings will report that
         stated = read(root / names[0])
@@ -71,6 +81,7 @@ def files_named(folder: Path) -> list[Path]:
 
 
 def read(path: Path) -> Settings:
+    """Read and check the section. Without the file or the section, there are no settings."""
     document = files.read_toml(path) if path.exists() else {}
     tools = document["tool"] if isinstance(document.get("tool"), dict) else {}
     for name in tools:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from ..comparison.effect import Effect
 from ..report import wording
 from ..report.document import Block, Bullets, Curves, Heading, Interval, Intervals, Table, Text
 from ..report.scores import in_paper_order
 from ..report.wording import listed, number
-from ..stats.paired import Estimate, fraction
 from .effects import LEARNT, Remedy, Study
 
 MAX_MODELS, MAX_CHARTS = 30, 24
@@ -103,14 +103,8 @@ def _blend_partners(study: Study, model: str) -> list[str]:
     ]
 
 
-def _figures(effect: Estimate) -> tuple[float, float, float]:
-    """Return an effect and the ends of its interval as relative changes, such as -0.2."""
-    change, low, high = map(fraction, (effect.mean, *effect.interval()))
-    return change, low, high
-
-
-def _effect(effect: Estimate | None) -> str:
-    return wording.interval(*_figures(effect)) if effect else ""
+def _effect(effect: Effect | None) -> str:
+    return wording.interval(*effect[:3]) if effect else ""
 
 
 def _table(study: Study, cell: Callable[[str, str], str]) -> Table:
@@ -125,7 +119,7 @@ def _gain_section(study: Study) -> list[Block]:
     if not table.rows:
         return []
     bars = [
-        Interval(f"{model}, {feature}: {_effect(gain)}", *_figures(gain))
+        Interval(f"{model}, {feature}: {_effect(gain)}", *gain[:3])
         for model in table.header[1:]
         for feature in study.features
         if (gain := study.gain(feature, model))

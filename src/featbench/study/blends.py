@@ -23,8 +23,8 @@ def blends(results: Iterable[Result]) -> list[Result]:
 
 def blend(first: Result, second: Result) -> Result:
     """Find the weighted mean that is best on the validation rows, and score it on the test rows."""
-    first_validation, first_test = np.split(first.errors, [VALIDATION_ROWS])
-    second_validation, second_test = np.split(second.errors, [VALIDATION_ROWS])
+    first_validation, first_test = np.split(np.asarray(first.errors), [VALIDATION_ROWS])
+    second_validation, second_test = np.split(np.asarray(second.errors), [VALIDATION_ROWS])
     weight = _best_weight(first_validation, second_validation)
     test_errors = weight * first_test + (1 - weight) * second_test
     return first.but(

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Literal, TypeAlias
 
-from ..core.result import Result
+import numpy as np
+
+from ..comparison.effect import Effect, effect_over_seeds
+from ..core.result import NEGLIGIBLE, Result
 from ..models.paper import FAMILIES
-from ..stats.paired import Estimate, estimate, log_ratio, typical
+from ..report.scores import typical
 
 LEARNT = 0.1  # an NRMSD under this explains 99% of the variance
 WORTHWHILE = 0.02  # the least relative drop in error that repays a new column
@@ -74,15 +77,15 @@ class Study:
         if not (rows := max(before.keys() & after.keys(), default=0)):
             return {}
         seeds = sorted(before[rows].keys() & after[rows].keys())
-        return {seed: log_ratio(before[rows][seed], after[rows][seed]) for seed in seeds}
+        return {seed: _log_ratio(before[rows][seed], after[rows][seed]) for seed in seeds}
 
-    def gain(self, feature: str, model: str) -> Estimate | None:
+    def gain(self, feature: str, model: str) -> Effect | None:
         """Return the effect of supplying the formula, where it is one part of a noisy target."""
-        return _estimate(self._ratios((feature, model, "diluted"), (feature, model, "supplied")))
+        return _effect(self._ratios((feature, model, "diluted"), (feature, model, "supplied")))
 
-    def scaling(self, feature: str, model: str) -> Estimate | None:
+    def scaling(self, feature: str, model: str) -> Effect | None:
         """Return the effect of standardising the inputs and the target."""
-        return _estimate(self._ratios((feature, model, "clean"), (feature, model, "scaled")))
+        return _effect(self._ratios((feature, model, "clean"), (feature, model, "scaled")))
 
     def remedy(self, feature: str, model: str) -> Remedy | None:
         """Recommend scaling, engineering the feature or skipping it. None means not measured."""
@@ -90,7 +93,7 @@ class Study:
             return "scale"
         if not (gain := self.gain(feature, model)):
             return None
-        return "engineer" if gain.high < 0 and gain.mean <= -WORTHWHILE else "skip"
+        return "engineer" if gain.high < 0 and gain.change <= -WORTHWHILE else "skip"
 
     def is_cured_by_scaling(self, feature: str, model: str) -> bool:
         """Whether ordinary scaling turns a failure into a success."""
@@ -118,9 +121,9 @@ class Study:
                     by_seed[seed].append(ratio)
         return {seed: fmean(ratios) for seed, ratios in by_seed.items()}
 
-    def blend_effect(self, blends: list[str], features: list[str]) -> Estimate | None:
+    def blend_effect(self, blends: list[str], features: list[str]) -> Effect | None:
         """Return the mean effect of these blends, each against its better member."""
-        return _estimate(self._blend_means(blends, features))
+        return _effect(self._blend_means(blends, features))
 
     def blends_across_and_within(self) -> tuple[list[str], list[str]]:
         """Split the blends of the paper's models into those across its families and within one."""
@@ -132,13 +135,19 @@ class Study:
         across = [blend for blend in families if len(families[blend]) == 2]
         return across, [blend for blend in families if blend not in across]
 
-    def across_versus_within(self, features: list[str]) -> Estimate | None:
+    def across_versus_within(self, features: list[str]) -> Effect | None:
         """Return an effect that is negative if blends across families gain more than the rest."""
         across, within = (
             self._blend_means(blends, features) for blends in self.blends_across_and_within()
         )
-        return _estimate({seed: across[seed] - within[seed] for seed in across if seed in within})
+        return _effect({seed: across[seed] - within[seed] for seed in across if seed in within})
 
 
-def _estimate(by_seed: Mapping[int, float]) -> Estimate | None:
-    return estimate(list(by_seed.values())) if by_seed else None
+def _log_ratio(before: float, after: float) -> float:
+    if abs(after - before) < NEGLIGIBLE:
+        return 0.0
+    return float(np.log(max(after, NEGLIGIBLE) / max(before, NEGLIGIBLE)))
+
+
+def _effect(by_seed: Mapping[int, float]) -> Effect | None:
+    return effect_over_seeds(np.array(list(by_seed.values()))) if by_seed else None

@@ -1,80 +1,81 @@
-"""Two versions side by side, with no baseline: two revisions, or two models in Python."""
+"""`check --against`: the working tree beside a git revision, with no baseline."""
 
 import tempfile
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...core import frames
-from ...core.case import Case
 from ...core.errors import BadInput, Unavailable
 from ...core.provenance import file_digest, installed, package_name
-from ...core.result import Key, by_case
-from ...core.scope import Scope
-from ...data import tables
-from ...data.tables import Given, Table
-from ...models import own, saved
+from ...core.result import Key, Result, by_case
+from ...data.tables import Table
 from ...models.presets import PRESETS
 from ...report.document import Text
 from ...run.runner import Runner, Workers
 from ...run.stack import Stack
 from ...store import settings
 from ...store.project import Project
-from ...store.results import Criteria
 from ..check import Verdicts, check
-from ..fitting import Binner, Fitting
+from ..fitting import Fitting
 from ..plan import Plan
+from ..table_scoring import TableScorer, can_be_scored
 from . import checkout
 from .pins import pins
 from .releases import ReleaseCache
 
 
 def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = False) -> Verdicts:
-    """The working tree's cases, held to what this git revision gives on the same rows."""
+    """Hold the working tree's cases to what the git revision `name` gives on the same rows."""
     if workers.scheduler or workers.jobs == 0 or workers.debug:
         raise BadInput("--against needs local workers; leave out --scheduler, --pdb and --jobs 0")
-    top, binner = Path(checkout.git(plan.scope.folder, "rev-parse", "--show-toplevel")), Binner()
-    plan = replace(plan, stack=replace(plan.stack, leave_no_trace=True), trusts_one_seed=False)
+    top = Path(checkout.git(plan.scope.folder, "rev-parse", "--show-toplevel"))
+    plan, scorer = replace(plan, stack=replace(plan.stack, leave_no_trace=True)), TableScorer()
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
         tree = Path(folder, "tree")
         borrowed = checkout.export(top, name, tree)
         old = _at_revision(plan, top, tree, ReleaseCache(Path(folder)))
         with Runner(workers, old.stack) as runner:
-            before = Fitting(old, runner, binner).on_every_seed()
-        tracked = checkout.git(top, "ls-files", "-z", "*.py").split("\0")
-        for file in {file for result in before for file in result.files if file.endswith(".py")}:
-            ours = any(f"/{path}".endswith(f"/{file}") for path in tracked)
-            if ours and not any((place / file).exists() for place in old.stack.first):
-                raise Unavailable(
-                    f"{name} imported the working tree's {file}; add its folder to PYTHONPATH"
-                )
+            before = Fitting(old, runner).on_every_seed()
+            for key, fits in by_case(before).items():
+                if can_be_scored(fits):  # so that a column that has gone since can name a slice
+                    scorer.bins_of(old.cases[key], runner)
+        _require_old_imports(before, old.stack, top, name)
     own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
     unscored = own_models - {result.model for result in before if result.measured}
     failed = [result for result in before if result.prevented or result.model in unscored]
     lacking = old.lacking | {result.key: f"at {name}: {result.message}" for result in failed}
     cases = {key: case for key, case in plan.cases.items() if key not in lacking}
     stored = by_case(result for result in before if result.status != "skipped")
+    plan = replace(plan, cases=cases, stored=stored, lacking=lacking)
     with Runner(workers, plan.stack) as runner:
-        verdicts = check(
-            replace(plan, cases=cases, stored=stored, lacking=lacking),
-            runner,
-            stop_at_failure,
-            binner,
-        )
+        verdicts = check(plan, runner, stop_at_failure, scorer)
     loaded = {case.model.file for case in cases.values() if case.model.file}
     if same := sorted(f.name for f in loaded if f in borrowed or not f.is_relative_to(top)):
-        told = (
+        caveat = (
             f"git does not hold {', '.join(same)}, so both sides loaded today's. "
             "Only a baseline can tell if it was replaced."
         )
-        verdicts.blocks.insert(2, Text(told))
+        verdicts.blocks.insert(2, Text(caveat))
     return verdicts
 
 
+def _require_old_imports(before: list[Result], stack: Stack, top: Path, revision: str) -> None:
+    """Refuse an old side that imported one of the project's modules from the working tree."""
+    tracked = checkout.git(top, "ls-files", "-z", "*.py").split("\0")
+    for file in {file for result in before for file in result.files if file.endswith(".py")}:
+        is_tracked = any(f"/{path}".endswith(f"/{file}") for path in tracked)
+        if is_tracked and not any((place / file).exists() for place in stack.first):
+            raise Unavailable(
+                f"{revision} imported the working tree's {file}; add its folder to PYTHONPATH"
+            )
+
+
 def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan:
-    """The same cases with the revision's code and pins. Rows, splits and metrics stay today's."""
+    """Plan the same cases with the revision's code and pins.
+
+    Rows, splits, weights and metrics stay today's.
+    """
 
     def moved(path: Path) -> Path:
         return tree / path.relative_to(top) if path.is_relative_to(top) else path
@@ -92,7 +93,7 @@ def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan
             if isinstance(source, Table) and key.feature in then.tables:
                 source = _as_then(source, then.tables[key.feature])
             cases[key] = replace(
-                case, source=source, model=replace(model, metric=case.model.metric)
+                case, source=source, model=replace(model, metrics=case.model.metrics)
             )
 
     now, present = pins(today.root) | pins(top), installed()
@@ -121,9 +122,13 @@ def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan
 
 
 def _as_then(today: Table, then: Table) -> Table:
-    """With the revision's loader and columns, and its own files if they hold the same rows."""
+    """Give a table the revision's loader and columns, and its files if they hold the same rows."""
     table = replace(
-        today, make=today.make and (then.make or today.make), drop=then.drop, text=then.text
+        today,
+        make=today.make and (then.make or today.make),
+        drop=then.drop,
+        text=then.text,
+        slices=(),
     )
     if today.file and then.file and all(file.is_file() for file in (*today.files, *then.files)):
         older = replace(table, file=then.file, test=today.test and then.test)
@@ -133,54 +138,8 @@ def _as_then(today: Table, then: Table) -> Table:
     return table
 
 
-def _identity(table: Table) -> tuple[Any, ...]:
+def _identity(table: Table) -> tuple[str, int, list[bytes]]:
+    """Return what must be equal for two tables to have the same rows and the same folds."""
     rows = table.rows()
-    return (
-        rows.digests[0],
-        rows.first_test_row,
-        rows.keys is not None and frames.as_bytes(frames.plain(rows.keys)),
-    )
-
-
-def of_models(
-    old: Any,
-    new: Any,
-    X: Any,
-    y: Any,
-    cv: Any,
-    groups: Any,
-    scoring: Any,
-    criteria: Criteria,
-    workers: Workers,
-) -> Verdicts:
-    fitted = {own.is_fitted(model) for model in (old, new)}
-    prefit = (isinstance(cv, str) and cv == "prefit") or (
-        cv is None and groups is None and True in fitted
-    )
-    if prefit and len(fitted) > 1:
-        raise BadInput("only one of the models is fitted; pass cv= to fit copies of both")
-    rows = tables.given("compare", X, y, None if prefit else cv, groups)
-    if cv is None and groups is None and not prefit and (dates := tables.date_columns(rows.X)):
-        raise BadInput(
-            f"the table has dates in {dates[0]}, and shuffling them could leak the future; "
-            'pass cv=TimeSeriesSplit(), groups=, or cv="shuffle"'
-        )
-    token, name, binner = uuid.uuid4().hex, own.name_of(new), Binner()
-    models = [
-        saved.from_object(name, given, metric=scoring)
-        if prefit
-        else own.from_objects({name: given}, metric=scoring)[0]
-        for given in (old, new)
-    ]
-    cases = [
-        Case("gate", "table", Given(token), model, time_one_row=True, moves_fixed_seeds=True)
-        for model in models
-    ]
-    first, second = (Plan(Scope(), {case.key: case}, criteria=criteria) for case in cases)
-    with Runner(workers, shared={token: rows}) as runner:
-        before = Fitting(first, runner, binner).on_every_seed()
-        if failed := next((result for result in before if not result.measured), None):
-            raise BadInput(f"the old model has no score to compare with: {failed.message}")
-        return check(
-            replace(second, stored=by_case(before), trusts_one_seed=False), runner, binner=binner
-        )
+    keys = [column for column in (rows.rule.times, rows.rule.groups) if column is not None]
+    return rows.identity, rows.rule.first_test_row, [frames.as_bytes(frames.plain(k)) for k in keys]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ...comparison.decide import Verdict
 from ...core.errors import BadInput, Exit
 from ...core.provenance import package_name
 from ...core.result import Key, Result, by_case, package_versions
@@ -15,10 +16,10 @@ from ...report.wording import listed, number
 from ...run.runner import Runner, Workers
 from .. import summary
 from ..causes import Causes
-from ..comparison import Comparison
+from ..changes import REGRESSIONS, Change
 from ..fitting import Fitting
+from ..judging import Comparison
 from ..plan import Plan
-from ..verdicts import REGRESSIONS, Change, Verdict
 from .releases import ReleaseCache, Unusable, same_release
 
 CASES_PER_MODEL = 4
@@ -27,6 +28,7 @@ Pins = Mapping[str, str]
 
 
 def _runner(plan: Plan, workers: Workers, cache: ReleaseCache, pins: Pins) -> Runner:
+    """Return a runner whose workers import these releases in place of the installed ones."""
     workers.progress.say(f"Trying {listed(map(' '.join, pins.items()), 5) or 'this stack'}")
     folders = cache.with_dependencies(pins) if pins else ()
     return Runner(workers, replace(plan.stack, first=(*plan.stack.first, *folders)))
@@ -50,7 +52,9 @@ def _failing(comparison: Comparison) -> list[Change]:
     ]
 
 
-class _Hunt:
+class _Bisection:
+    """Reruns failing cases on other releases, to find the first one that fails them."""
+
     def __init__(self, plan: Plan, workers: Workers, cache: ReleaseCache) -> None:
         self.plan, self.workers, self.cache = plan, workers, cache
         self.passed_over: list[str] = []
@@ -63,7 +67,7 @@ class _Hunt:
         return comparison
 
     def failing(self, pins: Pins, keys: Sequence[Key]) -> set[Key] | None:
-        """None if these releases cannot be judged."""
+        """Return the cases that fail on these releases, or None if they cannot be judged."""
         try:
             comparison = self.check(pins, keys)
             if absent := comparison.having(Verdict.NOT_MEASURED):
@@ -74,7 +78,7 @@ class _Hunt:
         return {change.key for change in _failing(comparison)}
 
     def blame(self, keys: list[Key], causes: Causes) -> list[str]:
-        """One line for each cause. Empty if none could be told."""
+        """Put each moved package back in turn, and return a line for each cause that is found."""
         moved = {name: causes.versions[name] for name in causes.packages if name != "python"}
         old, lines = {name: was for name, (was, _) in moved.items()}, []
         for name in moved:  # putting one package back clears the cases that it alone harms
@@ -97,11 +101,12 @@ class _Hunt:
             if keys and (harmed := self.failing(old | {name: moved[name][1]}, keys)):
                 lines.append(self.bisect(name, *moved[name], old, sorted(harmed)))
                 keys = [key for key in keys if key not in harmed]
-        return lines + [
-            f"No single package explains {_named(keys)}; it takes several together"
-        ] * bool(keys)
+        if keys:
+            lines.append(f"No single package explains {_named(keys)}; it takes several together")
+        return lines
 
     def bisect(self, name: str, good: str, bad: str, others: Pins, keys: list[Key]) -> str:
+        """Name a package's first bad release, with the `others` held as they are pinned."""
         untried, skipped = self.cache.between(name, good, bad), []
         order = list(untried)
         while untried:
@@ -117,7 +122,7 @@ class _Hunt:
             order.index(r) if r in order else edge for r, edge in ((good, 0), (bad, None))
         )
         unsure = [release for release in order[start:end] if release in skipped]
-        doubt = f" (or {listed(unsure)}, which could not be tried)" * bool(unsure)
+        doubt = f" (or {listed(unsure)}, which could not be tried)" if unsure else ""
         found = f"{name} {bad} is the first bad release{doubt} for {_named(keys)}"
         return f"{found}; {good} is the last good one"
 
@@ -127,10 +132,10 @@ def _named(keys: Sequence[Key] | set[Key]) -> str:
 
 
 def find_cause(plan: Plan, workers: Workers) -> Outcome:
-    """Which of the packages that moved since the baseline is to blame, and from which release."""
+    """Find which of the packages that moved since the baseline is to blame, and its release."""
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
-        hunt = _Hunt(plan, workers, ReleaseCache(Path(folder)))
-        comparison = hunt.check({}, plan.keys)
+        bisection = _Bisection(plan, workers, ReleaseCache(Path(folder)))
+        comparison = bisection.check({}, plan.keys)
         if not (failing := _failing(comparison)):
             opening = Text("No case fails, so there is no cause to find.")
             return Outcome(comparison.exit, [opening, *summary.summary(comparison)])
@@ -138,17 +143,18 @@ def find_cause(plan: Plan, workers: Workers) -> Outcome:
         for change in failing:
             by_model[change.model].append(change.key)
         keys = [key for worst in by_model.values() for key in worst[:CASES_PER_MODEL]]
-        lines = hunt.blame(keys, Causes.joined(change.causes for change in failing))
+        lines = bisection.blame(keys, Causes.joined(change.causes for change in failing))
     blocks: list[Block] = [
         Heading("The cause" if lines else "The cause could not be found"),
         Bullets(lines),
     ]
-    blocks += [Text("Passed over:"), Bullets(hunt.passed_over)] * bool(hunt.passed_over)
+    if bisection.passed_over:
+        blocks += [Text("Passed over:"), Bullets(bisection.passed_over)]
     return Outcome(Exit.REGRESSION if lines else Exit.NOT_MEASURED, blocks)
 
 
 def over_releases(plan: Plan, workers: Workers, package: str, releases: Sequence[str]) -> Outcome:
-    """When each case changed, from each of these releases to the next."""
+    """Show when each case changed, from each of these releases to the next."""
     name = package_name("scikit-learn" if package == "sklearn" else package)
     if len(releases) < 2:
         raise BadInput("give a baseline, or a package and at least two of its releases")
@@ -169,15 +175,18 @@ def over_releases(plan: Plan, workers: Workers, package: str, releases: Sequence
                     fitting = Fitting(plan, runner)
                     found = fitting.on_every_seed()
                     _require_imported({name: release}, found)
-                    if stopped := [r for r in found if r.prevented]:
+                    if stopped := [result for result in found if result.prevented]:
                         raise Unusable(f"could not be measured: {stopped[0].message}")
-                    steps += [(f"{last} → {release}", fitting.with_streams())] if last else []
+                    if last:
+                        steps.append((f"{last} → {release}", fitting.against_stored()))
                 plan, last = replace(plan, stored=by_case(r for r in found if r.ran)), release
             except Unusable as reason:
                 unusable.append(f"{name} {release} {reason}")
     exits = {comparison.exit for _, comparison in steps}
     code = Exit.OK if exits == {Exit.OK} and not unusable else Exit.NOT_MEASURED
-    blocks = _history(name, steps) + [Heading("Left out"), Bullets(unusable)] * bool(unusable)
+    blocks = _history(name, steps)
+    if unusable:
+        blocks += [Heading("Left out"), Bullets(unusable)]
     return Outcome(Exit.REGRESSION if Exit.REGRESSION in exits else code, blocks)
 
 
@@ -187,7 +196,7 @@ def _history(package: str, steps: Sequence[tuple[str, Comparison]]) -> list[Bloc
     for place, (step, comparison) in enumerate(steps):
         blocks += [
             Heading(f"{package} {step}: {summary.tally(comparison)}"),
-            summary.summary(comparison)[1],
+            summary.model_chart(comparison),
         ]
         for change in comparison.having(*REGRESSIONS, *IMPROVEMENTS):
             stories.setdefault(change.key, [None] * len(steps))[place] = change
@@ -200,10 +209,11 @@ def _cell(change: Change | None) -> str:
     if change is None:
         return ""
     scores = f" {number(change.before)} → {number(change.after)}"
-    return change.verdict + scores * (change.after is not None)
+    return change.verdict if change.after is None else change.verdict + scores
 
 
 def _ending(story: Sequence[Change | None]) -> str:
+    """Say whether a case's first change was later undone."""
     first, *later = [change for change in story if change]
     if not later or (first.verdict in REGRESSIONS) == (later[-1].verdict in REGRESSIONS):
         return ""

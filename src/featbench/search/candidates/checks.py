@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core import frames
 from ...core.types import Array, Columns, Floats
-from ...data.tables import Rows
+from ...data.rows import Rows
 from ..formulas.terms import Term
 from .columns import Candidate, Stateless, compute_columns, is_transformer, transformer_columns
 
@@ -19,13 +19,14 @@ LEAK_ADVICE = "so any gain may be a leak; put target encoding in a transformer o
 
 def problem_with(name: str, candidate: Candidate, rows: Rows) -> str:
     """Return what is wrong with a candidate, as a phrase for the user, or "" if nothing is."""
-    X = rows.X
+    X = frames.as_columns(rows.X)
     if frames.is_frame(X) and name in frames.labels(X):
         return "the table already has a column of this name"
     try:
         if is_transformer(candidate):  # it is fitted within each fold, so it cannot leak
-            data = rows.select(*rows.folds.parts[0])
-            added = transformer_columns(candidate, data.X, data.y, data.X_test)
+            train, test = rows.splitter().folds.parts[0]
+            X_train, X_test = frames.take(X, train), frames.take(X, test)
+            added = transformer_columns(candidate, X_train, rows.y[train], X_test)
             return "" if added else "adds no column"
         columns = compute_columns(candidate, X)
     except Exception as error:

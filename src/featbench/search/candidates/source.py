@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from ...core import frames
 from ...core.case import SHARED, Case
 from ...core.split import Split
-from ...core.types import Array, Columns, Integers, Mask
-from ...data.tables import Given, Rows
+from ...core.types import Array, Columns, Inputs, Integers, Mask
+from ...data.rows import Rows, SharedRows
 from ..formulas.operations import bounded
 from .columns import (
     Candidate,
@@ -29,15 +30,15 @@ TARGET_PROBE = "the target itself"
 
 
 @dataclass(frozen=True)
-class WithCandidates(Given):
+class WithCandidates(SharedRows):
     """The table that was given to `gain`, with the columns of the named candidates added."""
 
     names: tuple[str, ...] = ()
 
     def split(self, case: Case) -> Split:
-        rows, candidates = self.rows(), SHARED[f"{self.token} candidates"]
-        train, test = rows.folds.parts[case.seed]
-        data = rows.select(train, test, facts={"data": ""})
+        rows, data = self.rows(), super().split(case)
+        candidates = cast(dict[str, Candidate], SHARED[f"{self.token} candidates"])
+        train, test = rows.folds_for(case).parts[case.seed]
         added: dict[str, SplitColumn] = {}
         for name in self.names:
             if name == TARGET_PROBE:
@@ -49,18 +50,23 @@ class WithCandidates(Given):
                 added |= _with_names(name, numeric)
         return replace(
             data,
-            X=frames.with_columns(data.X, {n: column.train for n, column in added.items()}),
-            X_test=frames.with_columns(data.X_test, {n: c.test for n, c in added.items()}),
+            X=frames.with_columns(
+                frames.as_columns(data.X), {n: column.train for n, column in added.items()}
+            ),
+            X_test=frames.with_columns(
+                frames.as_columns(data.X_test), {n: c.test for n, c in added.items()}
+            ),
         )
 
 
 def _fold_columns(
     candidate: Candidate, rows: Rows, train: Integers, test: Integers
 ) -> list[SplitColumn]:
+    table = frames.as_columns(rows.X)
     if is_transformer(candidate):
-        X, X_test = frames.take(rows.X, train), frames.take(rows.X, test)
+        X, X_test = frames.take(table, train), frames.take(table, test)
         return transformer_columns(candidate, X, rows.y[train], X_test)
-    return _stateless_columns(candidate, rows.X, train, test)
+    return _stateless_columns(candidate, table, train, test)
 
 
 def _stateless_columns(
@@ -131,7 +137,7 @@ def _as_numbers(column: SplitColumn, data: Split) -> list[SplitColumn]:
     finite = train[np.isfinite(train)]
     low, high, median = finite.min(), finite.max(), float(np.median(finite))
 
-    def repaired(values: Array, X: Columns) -> Array:
+    def repaired(values: Array, X: Inputs) -> Array:
         keep = np.isfinite(values) | (np.isnan(values) & frames.gaps(X))
         return np.where(keep, values, bounded(values, low, high, median))
 

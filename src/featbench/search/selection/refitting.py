@@ -5,13 +5,13 @@ however informative it is. Only a fit can tell.
 """
 
 from ..formulas.terms import Term
-from ..proof import Trial
+from ..proof import HoldoutTest
 
-MAX_P_VALUE = 0.25  # lenient, since the chosen features must still be proved on other rows
+ERROR_RATE = 0.25  # lenient, since the chosen features must still be proved on other rows
 
 
 def select_by_refitting(
-    trial: Trial, offered: dict[str, Term], n_linear: int, max_features: int
+    trial: HoldoutTest, offered: dict[str, Term], n_linear: int, max_features: int
 ) -> dict[str, Term]:
     """Try the offered features in turn, and keep each one that improves the model.
 
@@ -25,7 +25,7 @@ def select_by_refitting(
             break
         result = trial.result(kept | {name: term})
         effect = trial.effect(result, best)
-        if trial.worthwhile(effect) and effect.p < MAX_P_VALUE:
+        if trial.is_gain(effect, ERROR_RATE):
             kept[name] = term
             best = result
     linear_set = dict(list(offered.items())[:n_linear])

@@ -1,0 +1,126 @@
+"""What the gate says of one case: its verdict, and the findings behind it."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from ..comparison.decide import Limit, Verdict
+from ..comparison.effect import Effect
+from ..core.result import Key, Result
+from .causes import Causes
+
+REGRESSIONS = (Verdict.BROKEN, Verdict.WORSE)
+UNDECIDED = (Verdict.INCONCLUSIVE, Verdict.NOT_MEASURED)
+
+
+class Kind(Enum):
+    """What an effect is measured on. In a run, the effects of one kind share an error rate."""
+
+    METRIC = auto()  # one of the user's metrics, on a table or on a slice that the user named
+    DECISIONS = auto()  # a classifier's labels
+    SLICE = auto()  # a slice that we found
+    CASE = auto()  # a metric over the seeds of one formula or sample
+    SEED = auto()  # one of those seeds
+    GROUP = auto()  # a model's cases for one feature, or for one condition
+    MODEL = auto()  # all of a model's cases
+
+
+@dataclass(eq=False)
+class Finding:
+    """One effect, held to its limit. Its verdict waits until all of the run's effects are known."""
+
+    kind: Kind
+    metric: str
+    effect: Effect
+    limit: Limit
+    before: float = math.nan
+    after: float = math.nan
+    rows: str = ""  # the slice, seed or pool; empty for the whole case
+    share: float = math.nan  # of the table's rows, if it is a slice
+    column: str = ""  # tells apart the columns of the slices that we found
+    verdict: Verdict = Verdict.NOISE
+
+    @property
+    def is_slice(self) -> bool:
+        return not math.isnan(self.share)
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Rows on which a model got worse.
+
+    Attributes
+    ----------
+    rows : str
+        Your name for them, or a description such as "latitude ≥ 39".
+    share : float
+        Their share of the table's rows.
+    change : float
+        The harm on them: 0.2 is 20% worse.
+    fails : bool
+        Whether that alone fails the model.
+    """
+
+    rows: str
+    share: float
+    change: float
+    fails: bool
+
+
+@dataclass(eq=False)
+class Change:
+    """The verdict on one case.
+
+    Attributes
+    ----------
+    verdict : str
+        Such as "worse", "better" or "identical". docs/gate.md lists them.
+    detail : str
+        Why, where the figures below do not say it.
+    metric : str
+        The name of the main metric.
+    before, after : float or None
+        Its score on each side.
+    change, low, high : float
+        The harm, and its 95% interval: 0.05 is 5% worse, whichever way the metric runs. A pass
+        rules out harm above `high`.
+    slices : list of Slice
+        Where the added loss lies.
+    findings : list of Finding
+        Every effect that was judged, with its `metric`, `rows`, `before`, `after`, `effect`,
+        `limit` and `verdict`. The main metric's comes first.
+    causes : Causes
+        The `versions`, `files`, `columns` and `parameters` that differ.
+    """
+
+    key: Key
+    verdict: Verdict
+    detail: str = ""
+    metric: str = ""
+    before: float | None = None
+    after: float | None = None
+    change: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    slices: list[Slice] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list, repr=False)
+    causes: Causes = field(default_factory=Causes, repr=False)
+    split: str = field(default="", repr=False)  # how a whole table was divided
+    traceback: str = field(default="", repr=False)
+    moved: bool = field(default=False, repr=False)  # whether its predictions changed
+    # The fits to compare, in order of stream and then seed, if their scores are to be judged.
+    old_fits: list[Result] = field(default_factory=list, repr=False)
+    new_fits: list[Result] = field(default_factory=list, repr=False)
+    # How many more effects were looked at, and were too small to be worth an interval.
+    passed_over: Counter[Kind] = field(default_factory=Counter, repr=False)
+    needs_more_fits: bool = field(default=False, repr=False)
+
+    @property
+    def model(self) -> str:
+        return self.key.model
+
+    def conclude(self, verdict: Verdict, detail: str = "") -> "Change":
+        """Set the verdict and its reason, and return this change."""
+        self.verdict, self.detail = verdict, detail
+        return self

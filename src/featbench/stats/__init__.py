@@ -1,1 +1,0 @@
-"""The paired comparison that the gate, `gain` and the search share."""
