@@ -86,9 +86,11 @@ def gain(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from sklearn.linear_model import Ridge
-    >>> from featbench.generators import FEATURES
-    >>> X, y = FEATURES["ratio"].sample(500)
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(1, 9, size=(500, 2))
+    >>> y = X[:, 0] / X[:, 1] + rng.normal(0, 0.3, 500)
     >>> gain(Ridge(), X, y, ["x1 / x2"], jobs=0)["Ridge", "x1 / x2"].verdict
     'build it'
     """
