@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeRegressor
@@ -198,3 +199,17 @@ def test_losing_a_column_cannot_change_a_baselines_folds(project):
         outcome = step(models={"m": Ridge()}, tables="t", jobs=0)
         assert "keep copies of a row together" in " ".join(repr(outcome).split())
     assert outcome[0].verdict == "worse"
+
+
+def test_huge_errors_on_a_few_rows_are_sure(scores):
+    errors = np.random.default_rng(0).normal(size=2_000)
+    effect = effect_between(scores(errors), scores(np.r_[1e4, 1e4, errors[2:]]))
+    assert decide(effect, Limit(0.01, 0.07)) == "worse"
+
+
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_both_models_get_the_same_folds_from_a_cv_that_cannot_repeat_itself(jobs):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    for cv in (KFold(shuffle=True), ShuffleSplit(4), KFold().split(X)):
+        verdicts = featbench.compare(Ridge(), Ridge(1e3), X, X.sum(axis=1), cv=cv, jobs=jobs)
+        assert verdicts[0].verdict == "worse"

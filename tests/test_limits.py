@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import featbench
 
@@ -40,8 +40,8 @@ SETTINGS = """
 
 
 class Threshold(LogisticRegression):
-    def __init__(self, threshold=0.5, flipped=False, class_weight=None):
-        super().__init__(class_weight=class_weight)
+    def __init__(self, threshold=0.5, flipped=False, class_weight=None, C=1.0):
+        super().__init__(class_weight=class_weight, C=C)
         self.threshold, self.flipped = threshold, flipped
 
     def predict(self, X):
@@ -177,12 +177,15 @@ def test_the_settings_name_weights_slices_and_limits(project, loans, monkeypatch
     monkeypatch.setenv("CUT", "0.2")
     project.record().assert_ok()
     assert not [word for word in ("Yes", "1500") if f'"{word}' in project.text("base.json")]
-    assert project.check()[0].verdict == "identical"
+    assert project.check(json="same.json")[0].verdict == "identical"
 
     monkeypatch.setenv("CUT", "0.28")
     verdicts = project.check(json="now.json")
     assert (verdicts.exit, verdicts[0].detail[:6]) == (1, "recall")
     assert "1 worse" in project.featbench("report", "now.json")
+    assert "recall on large" in " ".join(
+        project.featbench("compare", "same.json", "now.json", exits=1).split()
+    )
     project.check(tolerance=0.3).assert_ok()
     monkeypatch.setenv("CUT", "0.45")
     assert "under its min of 0.4" in project.check(tolerance=0.9)[0].detail
@@ -206,3 +209,45 @@ def test_a_metric_that_the_baseline_lacks_is_never_passed_unseen(project, monkey
     monkeypatch.setenv("KNOB", "0.001")
     verdicts = project.check()
     assert (verdicts.exit, "no score for explained_variance" in verdicts[0].detail) == (125, True)
+
+
+@pytest.mark.parametrize(("old", "new"), [(0.5, 0.75), (0.67, 1)])
+def test_a_low_recall_that_halves_fails_too(loans, old, new):
+    assert "recall of class Yes" in compare(Threshold(old), Threshold(new), loans).detail
+
+
+def test_better_probabilities_do_not_excuse_ruined_labels(loans):
+    change = compare(Threshold(C=0.01), Threshold(0.002), loans)
+    assert (change.findings[0].verdict, change.verdict) == ("better", "worse")
+
+
+def test_a_metric_that_reads_more_than_labels_ends_their_being_identical(loans):
+    old, new = (
+        make_pipeline(FunctionTransformer(lambda X, name=name: X[[name]]), RidgeClassifier())
+        for name in ("balance", "income")
+    )
+    (change,) = featbench.compare(old, new, *loans, scoring=["accuracy", "roc_auc"], jobs=0)
+    assert (change.before, change.verdict) == (change.after, "worse")
+
+
+def test_a_bound_that_a_negated_scorer_could_never_break_is_refused(loans):
+    scoring = {"name": metrics.get_scorer("neg_log_loss"), "max": 0.01}
+    with pytest.raises(featbench.BadInput, match="bounds should be negative"):
+        compare(Threshold(), Threshold(), loans, scoring=scoring)
+
+
+def test_weights_reach_a_pipeline_inside_a_search_and_a_fit_without_them_is_a_cause():
+    rng = np.random.default_rng(0)
+    X, heavy = rng.normal(size=(500, 1)), rng.random(500) < 0.5
+    table, options = (
+        (X, X[:, 0] * heavy + rng.normal(0, 0.1, 500)),
+        {"sample_weight": heavy, "jobs": 0},
+    )
+    search = GridSearchCV(make_pipeline(FunctionTransformer(), Ridge()), {"ridge__alpha": [1]})
+    assert featbench.compare(Ridge(), search, *table, **options)[0].verdict == "identical"
+
+    def error(y_true, y_pred, sample_weight):
+        return np.average(abs(y_true - y_pred), weights=sample_weight)
+
+    (change,) = featbench.compare(Ridge(), KNeighborsRegressor(), *table, scoring=error, **options)
+    assert change.causes.parameters["sample_weight"] == ("used in fit", "not taken by fit")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
@@ -180,6 +181,7 @@ def test_a_condition_selects_the_rows_that_pandas_would(condition):
         ("__import__('os').getcwd()", "cannot read"),
         ("north > 99", "has no rows"),
         ([True, False], "for each of 6,000 rows"),
+        (pl.col("north") > 1, "true or false"),
         (np.arange(ROWS), "true or false"),
         ((X.north > 35)[::-1], "another order"),
     ],
@@ -187,3 +189,13 @@ def test_a_condition_selects_the_rows_that_pandas_would(condition):
 def test_a_bad_slice_is_named(rows, cause):
     with pytest.raises(featbench.BadInput, match=f"the slice far.*{cause}"):
         compare(Off(), Off(), slices={"far": rows})
+
+
+def test_a_named_slice_may_be_one_group_but_not_one_row():
+    shops = np.arange(ROWS) % 10
+    table, new = X.assign(shop=shops), Off("0.5 * (shop == 3)")
+    options = {"groups": shops, "tolerance": 0.03}
+    assert compare(Off(), new, table, **options).verdict == "changed within noise"
+    assert compare(Off(), new, table, slices={"third": "shop == 3"}, **options).verdict == "worse"
+    with pytest.raises(featbench.BadInput, match="at least 10 held-out rows"):
+        compare(Off(), new, table, slices={"one": np.arange(ROWS) == 7})

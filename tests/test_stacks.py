@@ -85,11 +85,11 @@ def git(project, *arguments):
 
 
 def test_against_judges_the_settings_and_data_and_never_passes_on_a_broken_past(project):
-    def state(drop="", factor=1):
+    def state(drop="", factor=1, weight=""):
         rows = (f"{n % 7 * factor},{n % 11},{n % 7 + n % 11 + n % 3}" for n in range(300))
         project.write("homes.csv", "\n".join(["a,b,y", *rows]))
         project.settings(f"""
-            tables.homes = {{ file = "homes.csv", target = "y", drop = [{drop}] }}
+            tables.homes = {{ file = "homes.csv", target = "y", drop = [{drop}]{weight} }}
             models.line = {{ make = "mine:Ridge", tables = ["homes"] }}
         """)
 
@@ -103,6 +103,7 @@ def test_against_judges_the_settings_and_data_and_never_passes_on_a_broken_past(
     for change, cause in (
         ({"drop": '"a"'}, "column a is gone"),
         ({"factor": 0}, "column a has other"),
+        ({"weight": ', weight = "a"'}, "column a is gone"),
     ):
         state(**change)
         assert cause in " ".join(project.featbench("check", "--against=HEAD", exits=1).split())

@@ -8,6 +8,7 @@ from ..gate.check import between
 from ..report.document import as_text
 from ..request import Request
 from ..store import files, results
+from ..store.project import Project
 
 
 def compare(arguments: Namespace) -> int:
@@ -16,7 +17,8 @@ def compare(arguments: Namespace) -> int:
     paths, outputs = [arguments.before, arguments.after], request.outputs
     with outputs.guarding(paths):
         before, after = map(results.read, paths)
-        outcome = between(before, after, request.criteria())
+        stated = after.criteria or Project(request.scope, {}).criteria()
+        outcome = between(before, after, request.criteria(stated))
     outputs.write(outcome.blocks)
     print(as_text(outcome.blocks))
     return outcome.exit

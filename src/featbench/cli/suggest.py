@@ -45,7 +45,9 @@ def suggest(arguments: Namespace) -> int:
         if arguments.output and arguments.output.suffix.lower() not in TABLE_ENDINGS:
             raise BadInput(f"{arguments.output.name} should end in .csv or .parquet")
         rows = table.rows()
-        rows = Rows(rows.X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights)
+        rows = Rows(
+            rows.X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights, rows.weights
+        )
         model = _model(arguments, project, rows)
         found = _search(model, rows, arguments)
         blocks = findings.summary(found, model.name)

@@ -26,7 +26,11 @@ class Verdict(StrEnum):
 
 
 class Limit(NamedTuple):
-    """The harm that passes, and the harm that an unsure effect must rule out in order to pass."""
+    """What an effect is held to.
+
+    Sure harm fails if it is over `tolerance`. Harm that is over the tolerance but not sure passes
+    only if its interval stays under `large`.
+    """
 
     tolerance: float = 0.0
     large: float = math.inf
@@ -48,5 +52,9 @@ def decide(
 
 
 def is_suspect(effect: Effect, limit: Limit, among: float = 1) -> bool:
-    """Tell whether the harm is over the tolerance, and more than luck usually gives so many."""
+    """Tell whether the harm is over the tolerance, and stands out among the effects.
+
+    Of many harmless effects, some rise by luck. One stands out if luck would give such a rise to
+    any of them less than half of the time. For a lone effect, any rise does.
+    """
     return effect.change > limit.tolerance and effect.p_value * among <= 0.5

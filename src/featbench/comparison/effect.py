@@ -1,4 +1,8 @@
-"""From the scores of two models to the change between them, with its interval."""
+"""From the scores of two models to the change between them, with its interval.
+
+A measured change varies with two things: which rows were tested, and how the fits happened to turn
+out. Each is estimated as a variance, and the interval comes from their sum.
+"""
 
 import math
 from typing import NamedTuple
@@ -40,7 +44,7 @@ class Variance(NamedTuple):
 
 
 NO_CHANGE = Effect(0.0, 0.0, 0.0, 0.5)
-NO_LUCK = Variance(0.0, math.inf)
+NO_VARIANCE = Variance(0.0, math.inf)
 
 
 def effect_between(before: Scores, after: Scores, scale: float = 0, null: float = 0) -> Effect:
@@ -51,19 +55,34 @@ def effect_between(before: Scores, after: Scores, scale: float = 0, null: float 
     old, new = paired_values(before, after)
     scale = scale or abs(old) or abs(new) or 1
     harm = (old - new if after.maximise else new - old) / scale
-    effect = _with_interval(harm, _luck(before, after, scale), null)
+    effect = _with_interval(harm, _variances(before, after, scale), null)
     if scale == abs(old) and math.isfinite(effect.high):
         # The old score is uncertain too. So, as in Fieller's interval for a ratio, each end gets
         # the margin that the new score has against the old one moved by that much.
         rises_with_harm = -1 if after.maximise == (old > 0) else 1
         for _ in range(FIELLER_STEPS):
             low, high = (
-                _with_interval(harm, _luck(before, after, scale, 1 + rises_with_harm * end))
+                _with_interval(harm, _variances(before, after, scale, 1 + rises_with_harm * end))
                 for end in (effect.low, effect.high)
             )
             effect = effect._replace(low=low.low, high=high.high)
+    if harm > 0 and not null:
+        effect = _held_to_old_noise(effect, _variances(before, before, scale, factor=0))
     if not after.maximise and min(old, new) >= 0:  # such a loss can fall no further than to zero
         return effect._replace(low=max(effect.low, -old / scale))
+    return effect
+
+
+def _held_to_old_noise(effect: Effect, of_old_score: list[Variance]) -> Effect:
+    """Keep a model from hiding its harm behind its own wildness.
+
+    Huge errors on a few rows make the harm's variance huge too. But two models that were equally
+    good could differ by no more than twice the error of the old score, so beyond that it is sure.
+    """
+    bound = [source._replace(value=4 * source.value) for source in of_old_score]
+    capped = _with_interval(effect.change, bound)
+    if any(source.value for source in bound) and capped.p_value < effect.p_value:
+        return effect._replace(low=max(effect.low, min(capped.low, 0)), p_value=capped.p_value)
     return effect
 
 
@@ -77,7 +96,7 @@ def paired_values(before: Scores, after: Scores) -> tuple[float, float]:
 def shown_values(before: Scores, after: Scores) -> tuple[float, float]:
     """Return both scores as `paired_values` does, but without any further fits."""
     was, now = paired_values(before, after)
-    return was, after.unrefitted if len(after.by_fit) > 1 else now
+    return was, after.first_stream if len(after.by_fit) > 1 else now
 
 
 def effect_over_seeds(harms: Floats, logarithmic: bool = True) -> Effect:
@@ -86,7 +105,7 @@ def effect_over_seeds(harms: Floats, logarithmic: bool = True) -> Effect:
     `harms` is by seed or, if the new model was fitted several times, by random stream and seed.
     """
     harms = np.atleast_2d(harms)
-    fits, in_all = _luck_of_streams(harms), _variance_of_mean(harms.mean(axis=0))
+    fits, in_all = _variance_from_refits(harms), _variance_of_mean(harms.mean(axis=0))
     # Seeds also differ because their fits do, and that luck has been counted already.
     data = in_all._replace(value=max(0, in_all.value - fits.value))
     effect = _with_interval(float(harms.mean()), [fits, data])
@@ -107,8 +126,8 @@ def _have_fits(before: Scores, after: Scores) -> bool:
     return bool(before.by_fit and after.by_fit) and len(before.by_fit[0]) == len(after.by_fit[0])
 
 
-def _luck(before: Scores, after: Scores, scale: float, factor: float = 1) -> list[Variance]:
-    """Return the luck of rows and of fits, in the new score less `factor` times the old one."""
+def _variances(before: Scores, after: Scores, scale: float, factor: float = 1) -> list[Variance]:
+    """Return the variance from rows and from fits of the new score less `factor` times the old."""
     # By random stream, and then by fit.
     changes = np.empty((0, 0))
     if _have_fits(before, after):
@@ -120,8 +139,8 @@ def _luck(before: Scores, after: Scores, scale: float, factor: float = 1) -> lis
     elif after.folds >= 2:  # the folds of one pass are blocks too, and further passes add no rows
         rows = Variance(float(changes.mean(axis=0).var(ddof=1)) / after.folds, after.folds - 1)
     else:
-        rows = NO_LUCK
-    return [rows, _luck_of_fits(changes, after.folds, rows)]
+        rows = NO_VARIANCE
+    return [rows, _variance_from_fits(changes, after.folds, rows)]
 
 
 def _jackknife(shifts: Floats) -> Variance:
@@ -132,21 +151,24 @@ def _jackknife(shifts: Floats) -> Variance:
     return Variance(float((len(shifts) - 1) * shifts.var()), len(shifts) - 1)
 
 
-def _luck_of_fits(changes: Floats, folds: float, rows: Variance) -> Variance:
+def _variance_from_fits(changes: Floats, folds: float, rows: Variance) -> Variance:
     """Estimate how far other fits would move the change, from how far these fits differ."""
     if (fits := changes.shape[1]) <= 1:
-        return _luck_of_streams(changes)
+        return _variance_from_refits(changes)
     spread = _variance_of_mean(changes.mean(axis=0))
     # Folds also differ because their test rows do, and that luck has been counted already.
     counted = rows.value * folds / fits if folds > 1 else 0
     return spread._replace(value=max(0, spread.value - counted))
 
 
-def _luck_of_streams(changes: Floats) -> Variance:
-    """Estimate the luck of fits from refits of the new model, and take the old as no luckier."""
+def _variance_from_refits(changes: Floats) -> Variance:
+    """Estimate how far fits vary, from refits of the new model with other random draws.
+
+    The old model was fitted only once. Its fits are assumed to vary as much as the new model's.
+    """
     streams, fits = changes.shape
     if streams < 2:
-        return NO_LUCK
+        return NO_VARIANCE
     of_one_fit = float(changes.var(axis=0, ddof=1).mean())
     return Variance(of_one_fit * (1 + 1 / streams) / fits, fits * (streams - 1))
 

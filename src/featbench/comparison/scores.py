@@ -17,6 +17,8 @@ from .resampling import Resampler, resampler
 BLOCKS = (
     20  # with more, an interval would narrow by under 7%, at the cost of more calls to a scorer
 )
+FEWEST_IN_BLOCK = 5  # rows, so that nothing that a baseline stores is about one of them
+FEWEST_UNITS = 5  # on fewer groups or moments than this, an interval would say nothing
 
 
 def scores_by_fit(
@@ -40,10 +42,13 @@ class _Part:
     """Predictions that are scored together, sorted by their units so that a block is a stretch."""
 
     def __init__(self, predictions: Predictions, units: Integers, X: Inputs) -> None:
-        order = np.argsort(units[predictions.rows], kind="stable")
+        rows = np.asarray(predictions.rows)
+        ranks = units[rows].astype(np.int64) * len(units) + rows
+        order = np.argsort(ranks)
         self.predictions, self.X = predictions.take(order), X
         self.rows = np.asarray(self.predictions.rows)
         self.units = units[self.rows]
+        self.ranks = ranks[order]  # in the same order as the units, but each row has its own
         self._resamplers: dict[str, Resampler] = {}
 
     def resampler(self, metric: Metric | Loss) -> Resampler:
@@ -103,17 +108,21 @@ class HeldOut:
             by_fit,
             value=value,
             rows=len(self._passes[0].rows),
-            packed_shifts=_shifts(metric, parts, chosen, value),
+            packed_shifts=_shifts(metric, parts, chosen, value, len(self._passes[0].rows)),
         )
 
     def slice(
-        self, metric: Metric | Loss, rows: Mask, by_block: bool = True, sampled: bool = False
+        self, metric: Metric | Loss, rows: Mask, *, by_block: bool = True, asked_for: bool = True
     ) -> Scores | None:
-        """Score these rows of the table, or return None if the metric is undefined on them."""
+        """Score these rows of the table, or return None if the metric is undefined on them.
+
+        A slice that was `asked_for` is never sampled. If it is only a few groups, then the question
+        is about those very groups, so its rows are the units of chance.
+        """
         chosen = [np.flatnonzero(rows[part.rows]) for part in self._passes]
         if not all(count := [len(positions) for positions in chosen]):
             return None
-        if sampled:
+        if not asked_for:
             step = int(count[0] // self._passes[0].resampler(metric).most_rows) + 1
             chosen = [positions[::step] for positions in chosen]
         values = np.array(
@@ -129,7 +138,8 @@ class HeldOut:
         if not by_block:
             return Scores(value, maximise, count[0])
         by_pass = tuple(tuple(map(_rounded, row)) for row in values.reshape(self._streams, -1))
-        shifts = _shifts(metric, self._passes, chosen, mean)
+        by_row = asked_for and len(np.unique(self._passes[0].units[chosen[0]])) < FEWEST_UNITS
+        shifts = _shifts(metric, self._passes, chosen, mean, count[0], by_row)
         return Scores(value, maximise, count[0], shifts, by_pass)
 
 
@@ -139,11 +149,16 @@ def _rounded(score: float) -> float:
 
 
 def _shifts(
-    metric: Metric | Loss, parts: Sequence[_Part], chosen: Sequence[Integers], value: float
+    metric: Metric | Loss,
+    parts: Sequence[_Part],
+    chosen: Sequence[Integers],
+    value: float,
+    rows: int,
+    by_row: bool = False,
 ) -> bytes:
     """Return how far the parts' mean score moves from `value` when each block is left out."""
-    units = [part.units[positions] for part, positions in zip(parts, chosen, strict=True)]
-    cuts = _block_cuts(units)
+    units = [(p.ranks if by_row else p.units)[at] for p, at in zip(parts, chosen, strict=True)]
+    cuts = _block_cuts(units, min(BLOCKS, rows // FEWEST_IN_BLOCK))
     left_out = np.array(
         [
             part.resampler(metric).scores_without(at, np.r_[0, own.searchsorted(cuts), len(own)])
@@ -157,8 +172,8 @@ def _shifts(
         return shifts.astype("<f4").tobytes()
 
 
-def _block_cuts(units: Iterable[Integers]) -> Integers:
+def _block_cuts(units: Iterable[Integers], blocks: int) -> Integers:
     """Return the units at which new blocks start, so that all have about as many rows."""
     ordered = np.sort(np.concatenate(list(units)), kind="stable")
-    cuts = np.unique(ordered[np.arange(1, BLOCKS) * len(ordered) // BLOCKS])
+    cuts = np.unique(ordered[np.arange(1, blocks) * len(ordered) // max(blocks, 1)])
     return np.asarray(cuts[cuts > ordered[0]])

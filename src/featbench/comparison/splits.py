@@ -7,7 +7,7 @@ scikit-learn is under test, and its splitters have changed between releases. A b
 same rows every time, so our own folds use numpy's frozen RandomState instead.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, pairwise
@@ -56,6 +56,8 @@ class SplitRule:
         if isinstance(cv, int | np.integer):
             require_between("cv", cv, 2, MAX_FOLDS)
             return cls(groups=groups, count=int(cv), seed=seed)
+        if isinstance(cv, Iterator):  # which can be neither read twice nor sent to a worker
+            cv = list(islice(cv, MAX_FOLDS + 1))
         return cls(cv=cv, groups=groups, seed=seed)
 
 

@@ -1,5 +1,7 @@
 """What can be asked of any estimator, whichever library it comes from."""
 
+import inspect
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +18,23 @@ def final_step(estimator: Estimator) -> tuple[Estimator, str]:
         step, estimator = estimator.steps[-1]
         route += f"{step}__"
     return estimator, route
+
+
+def weight_argument(estimator: Estimator) -> str | None:
+    """Name the argument of `fit` that takes sample weights to the model, if there may be one."""
+    final, route = final_step(estimator)
+    taken = inspect.signature(final.fit).parameters
+    if "sample_weight" not in taken and all(p.kind is not p.VAR_KEYWORD for p in taken.values()):
+        return None
+    if "sklearn" in sys.modules and sys.modules["sklearn"].get_config().get(
+        "enable_metadata_routing"
+    ):
+        return "sample_weight"
+    # A wrapper such as GridSearchCV hands its arguments on, and may hold a pipeline in turn.
+    inner = getattr(final, "estimator", getattr(final, "regressor", None))
+    if "sample_weight" not in taken and inner is not None and hasattr(inner, "named_steps"):
+        return (further := weight_argument(inner)) and route + further
+    return f"{route}sample_weight"
 
 
 def offers(estimator: Estimator, method: str) -> bool:

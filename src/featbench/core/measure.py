@@ -3,9 +3,7 @@
 import copy
 import errno
 import importlib
-import inspect
 import re
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +14,7 @@ import numpy as np
 from . import frames, losses, migrations, parameters, privacy, provenance
 from .case import Case
 from .errors import BadInput, Unavailable, Unsupported
-from .estimators import final_step
+from .estimators import final_step, weight_argument
 from .metrics import Metric
 from .model import MAX_SVR_ROWS, Model
 from .predictions import Predictions, fingerprint
@@ -137,7 +135,7 @@ def _fit_and_score(case: Case, data: Split, seed: int, notes: Notes) -> Result:
         task = task_for(estimator, data)
         X_test = copy.deepcopy(data.X_test)  # a model may change its arguments
         with _excusing_gaps(case, data):
-            fit_seconds = 0.0 if case.model.fitted else _fit(task, data)
+            fit_seconds = 0.0 if case.model.fitted else _fit(task, data, shown)
             started = time.perf_counter()
             raw = task.predict(X_test)
             predict_seconds = time.perf_counter() - started
@@ -168,6 +166,10 @@ def _scores(case: Case, task: Task, predictions: Predictions | None) -> Fields:
     if case.validation_rows:
         fields["errors"] = (predictions.predicted - predictions.truth) / predictions.spread
         predictions = predictions.take(np.arange(case.validation_rows, len(predictions.truth)))
+    if predictions.weights is not None and not predictions.weights.any():
+        raise BadInput(
+            "every held-out row of a fold has weight 0; leave such rows out of the table"
+        )
     loss = losses.default_loss(predictions)
     default = loss(predictions)
     if not np.isfinite(default):
@@ -178,6 +180,7 @@ def _scores(case: Case, task: Task, predictions: Predictions | None) -> Fields:
     else:
         scores = scores or {loss.name: Score(default)}
         scores[losses.WRONG_LABELS.name] = Score(losses.WRONG_LABELS(predictions))
+        fields["reads_labels"] = _reads_labels(case.model, predictions, task.data.X_test)
         fields["mislabelled"] = losses.mislabelled(predictions)
     if scores:
         fields["metric"] = main = next(iter(scores))
@@ -193,8 +196,17 @@ def _score(metric: Metric, task: Task, predictions: Predictions) -> Score:
         if not np.isfinite(value):
             raise ValueError(f"it gives {value}; a fold may lack a class")
     except Exception as error:
+        if isinstance(error, TypeError) and ABOUT_WEIGHTS.search(str(error)):
+            raise BadInput(f"the metric {metric.name} takes no sample_weight") from None
         raise BadMetric(metric.name, error) from error
     return Score(value, scorer.is_maximised(predictions))
+
+
+def _reads_labels(model: Model, predictions: Predictions, X: Inputs) -> bool:
+    """Tell whether the main metric looks at the labels, as recall does and AUC does not."""
+    if not model.metrics:
+        return predictions.probabilities is None
+    return UserScorer(model.metrics[0]).reads_labels(predictions, X)
 
 
 def _provenance(case: Case) -> Fields:
@@ -204,27 +216,27 @@ def _provenance(case: Case) -> Fields:
     return {"versions": versions, "files": files}
 
 
-def _fit(task: Task, data: Split) -> float:
-    """Fit the model and return the seconds that it took."""
-    if data.weights is not None:
-        try:
-            return _timed_fit(task, data, _weighting(task, data))
-        except Unsupported:
-            # A table's own weights are for the models that take them. A condition's are the test.
-            if not data.weights_are_optional:
-                raise
+def _fit(task: Task, data: Split, settings: dict[str, str]) -> float:
+    """Fit the model and return the seconds that it took.
+
+    A table's own weights are only for the models that take them, and `settings` notes which did.
+    """
+    if data.weights is None:
+        return _timed_fit(task, data, {})
+    if not data.weights_are_optional:
+        return _timed_fit(task, data, _weighting(task, data))
+    with suppress(Unsupported):
+        settings["sample_weight"] = "used in fit"
+        return _timed_fit(task, data, _weighting(task, data))
+    settings["sample_weight"] = "not taken by fit"
     return _timed_fit(task, data, {})
 
 
 def _weighting(task: Task, data: Split) -> dict[str, object]:
-    """Return the argument of `fit` that takes the weights to a pipeline's last step."""
-    final, route = final_step(task.estimator)
-    taken = inspect.signature(final.fit).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken):
+    """Return the argument of `fit` that takes the weights to the model."""
+    if (argument := weight_argument(task.estimator)) is None:
         raise Unsupported("fit takes no sample_weight")
-    if route and sys.modules["sklearn"].get_config().get("enable_metadata_routing"):
-        route = ""
-    return {f"{route}sample_weight": copy.copy(data.weights)}
+    return {argument: copy.copy(data.weights)}
 
 
 def _timed_fit(task: Task, data: Split, weighting: dict[str, object]) -> float:

@@ -20,6 +20,9 @@ from .types import Floats
 GAP_SPELLINGS = "None", "<NA>", "NaT"
 PLAIN_SETTING = re.compile(r"None|True|False|auto|warn|deprecated|-?\d{1,7}(\.\d+)?(e-?\d+)?")
 LOWEST_LOG, STEPS_PER_LOG = -30, 1_000  # format 2 stores a sum as its logarithm, in 16 bits
+# Format 2 does not say how many of a slice's rows were scored. Its slices get this count, which no
+# real slice has, and their total loss in place of the mean.
+UNCOUNTED = 1
 
 
 class Format2Slices(msgspec.Struct):
@@ -55,7 +58,7 @@ def _passes(result: Result) -> int:
 
 
 def _table_scores(first: Result, folds: list[Format2Slices]) -> TableScores | None:
-    """Turn each fold's sums by bin into each slice's loss, as if one row held all of it."""
+    """Add up each fold's sums by bin into each slice's total loss."""
     if first.metric not in ("", LOG_LOSS.name, ERROR_RATE.name):
         return None  # the sums are in the default loss, and not in the user's metric
     power, bins, found = 1 if first.metric else NRMSD.power, folds[0].bins, {}
@@ -65,7 +68,7 @@ def _table_scores(first: Result, folds: list[Format2Slices]) -> TableScores | No
             totals = np.sum([_unpacked(sums) for sums in packed], axis=0) / _passes(first)
             for rows in column.slices():
                 total = float(totals[rows.start : rows.stop].sum())
-                found[rows.key(digest)] = Scores(total ** (1 / power), rows=1)
+                found[rows.key(digest)] = Scores(total ** (1 / power), rows=UNCOUNTED)
     return TableScores(found=found, bins=bins)
 
 
@@ -74,9 +77,9 @@ def _unpacked(sums: bytes) -> Floats:
     return np.where(steps > 0, np.exp(steps / STEPS_PER_LOG + LOWEST_LOG), 0.0)
 
 
-def slice_on_rows(scores: Scores, rows: int, power: int) -> Scores:
-    """Spread a format 2 slice's loss over its rows, which only the other side has counted."""
-    if scores.rows != 1:
+def as_mean_loss(scores: Scores, rows: int, power: int) -> Scores:
+    """Divide a format 2 slice's total loss by its rows, which the new side has counted."""
+    if scores.rows != UNCOUNTED:
         return scores
     return Scores(scores.value / max(rows, 1) ** (1 / power), rows=rows)
 

@@ -50,23 +50,26 @@ class Score(NamedTuple):
 class Scores(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     """A model's score on some rows, with what it takes to tell how much of that is luck.
 
-    It holds nothing about any one row, so a baseline can store it.
+    Every figure is over several rows, so a baseline can store it. A *stream* is one more fit of
+    every fold with other random draws; stream 0 is the ordinary one.
     """
 
-    value: float
+    value: float  # the mean over all streams
     maximise: bool = False
     rows: Count = 0  # how many were scored
-    packed_shifts: bytes = b""  # see `shifts`
-    by_fit: tuple[tuple[float, ...], ...] = ()  # by random stream, and then by fit
-    folds: Annotated[float, msgspec.Meta(ge=1)] = 1  # how many of those fits share out the rows
+    packed_shifts: bytes = b""  # `shifts`, as 32-bit floats
+    by_fit: tuple[tuple[float, ...], ...] = ()  # by stream, and then by fit
+    # How many of those fits it takes to score each row once: 5 for five folds, however often they
+    # are repeated, and 1 if every fit is scored on all the rows.
+    folds: Annotated[float, msgspec.Meta(ge=1)] = 1
 
     def __post_init__(self) -> None:
         if len(self.packed_shifts) % 4 or len({len(fits) for fits in self.by_fit}) > 1:
             raise ValueError("the scores by block or by fit are cut short")
 
     @property
-    def unrefitted(self) -> float:
-        """The score of the first fits alone. It is the one to show, as anyone can reproduce it."""
+    def first_stream(self) -> float:
+        """The score of stream 0 alone. It is the one to show, as scikit-learn reproduces it."""
         return float(np.mean(self.by_fit[0])) if len(self.by_fit) > 1 else self.value
 
     @property
@@ -109,7 +112,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     value: float = 0.0
     maximise: bool = False
     other_scores: dict[str, Score] = {}
-    mislabelled: float = 0.0
+    reads_labels: bool = False  # whether the main metric depends on what `predict` returns
+    mislabelled: float = 0.0  # the mean recall that `predict` loses against the likeliest classes
     fit_seconds: Amount
     predict_seconds: Amount = 0.0
     row_seconds: Amount = 0.0
@@ -173,15 +177,20 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Whether the two gave the same predictions, but for rounding."""
         if not (self.measured and other.measured and self.metric == other.metric):
             return False
-        gap = abs(self.score - other.score)
+        # A metric may read more than the predictions on record, such as a decision function.
+        mine, theirs = self.scores, other.scores
+        pairs = [(mine[name].value, theirs[name].value) for name in mine if name in theirs]
+
+        def scores_agree(relative: float, absolute: float = NEGLIGIBLE) -> bool:
+            return all(abs(one - two) <= absolute + relative * abs(one) for one, two in pairs)
+
         if self.predictions == other.predictions:
-            return gap < NEGLIGIBLE
+            return scores_agree(0)
         if not len(self.sketch) == len(other.sketch) > 1:  # so only the scores can tell
-            return gap <= 1e-12 * abs(self.score)
+            return scores_agree(1e-12, absolute=0)
         rounding = max(self.sketch[0], other.sketch[0])
-        pairs = zip(self.sketch[1:], other.sketch[1:], strict=True)
-        close = gap <= NEGLIGIBLE + 1e-4 * abs(self.score)
-        return close and all(abs(mine - theirs) <= rounding for mine, theirs in pairs)
+        gaps = np.abs(np.subtract(self.sketch[1:], other.sketch[1:]))
+        return scores_agree(1e-4) and bool((gaps <= rounding).all())
 
     def but(self, **changes: object) -> "Result":
         """Return a copy with these fields changed."""

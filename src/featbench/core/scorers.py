@@ -36,7 +36,7 @@ class UserScorer:
         positional = [
             parameter
             for parameter in inspect.signature(self.function).parameters.values()
-            if parameter.kind < parameter.VAR_POSITIONAL
+            if parameter.kind < parameter.VAR_POSITIONAL and parameter.name != "sample_weight"
         ]
         required = [parameter for parameter in positional if parameter.default is parameter.empty]
         # A scorer takes (estimator, X, y), and any other function takes (y_true, y_pred).
@@ -44,6 +44,12 @@ class UserScorer:
         self.prediction_name = "" if self.is_scorer else positional[1].name
         # scikit-learn's scorers only ask the model to predict. Any other may want more of it, or X.
         self.needs_model = self.is_scorer and not hasattr(self.function, "_score_func")
+        bounds = metric.limits.min or 0, metric.limits.max or 0
+        if getattr(self.function, "_sign", 1) < 0 and not metric.is_negated and max(bounds) > 0:
+            raise BadInput(
+                f"the scorer {metric.name} negates its loss, so its bounds should be negative: "
+                "for a loss of at most 5, write min = -5"
+            )
 
     def __call__(
         self, predictions: Predictions, X: Inputs | None = None, model: Estimator | None = None
@@ -112,9 +118,18 @@ class UserScorer:
             )
         return bool(lower)
 
-    def _score_or_nan(self, predictions: Predictions) -> float:
+    def reads_labels(self, predictions: Predictions, X: Inputs) -> bool:
+        """Tell whether right and wrong labels get different scores, all else being the same."""
+        truth = predictions.truth
+        right, wrong = (
+            self._score_or_nan(replace(predictions, predicted=labels), X)
+            for labels in (truth, (truth + 1) % (truth.max() + 1))
+        )
+        return abs(right - wrong) > 0  # and not if either is NaN
+
+    def _score_or_nan(self, predictions: Predictions, X: Inputs | None = None) -> float:
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            return self(predictions)
+            return self(predictions, X)
         return np.nan
 
 

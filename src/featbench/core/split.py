@@ -25,13 +25,9 @@ class Split:
     classes: Array | None = None  # all of the table's, if the target can be read as classes
     facts: Mapping[str, object] = field(default_factory=dict)  # fields for the result
     test_weights: Floats | None = None  # a table's own, which weight its scores
+    weights_are_optional: bool = False  # a table's own are, and a condition's are what is tested
     test_rows: Integers | None = None  # their numbers in the table
     validation_rows: int = 0  # this many of the first test rows are kept out of the score
-
-    @property
-    def weights_are_optional(self) -> bool:
-        """Whether the training weights are only the table's own, and not a condition's."""
-        return self.test_weights is not None
 
     def with_targets(self, change: Callable[[Array], Array]) -> "Split":
         return replace(self, y=change(self.y), y_test=change(self.y_test), classes=None)

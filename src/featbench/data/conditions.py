@@ -62,7 +62,7 @@ def missing(data: Split, rng: Generator) -> Split:
 def weights(data: Split, rng: Generator) -> Split:
     """Sample weights from 0.01 to 10, and zero for a tenth of the rows."""
     drawn = rng.choice([0, 0.01, 0.1, 1, 10], len(data.y), p=[0.1, 0.1, 0.2, 0.5, 0.1])
-    return replace(data, weights=drawn)
+    return replace(data, weights=drawn, weights_are_optional=False)
 
 
 @condition()

@@ -1,6 +1,6 @@
 """A user's table in memory, and how a case gets its training and test rows from it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -26,7 +26,8 @@ class Rows:
     X: Inputs
     y: Array
     rule: SplitRule
-    weights: Floats | None = None
+    weights: Floats | None = None  # for the scores
+    fit_weights: Floats | None = None  # the same, unless an old revision fitted with others
     slices: dict[str, Mask] = field(default_factory=dict)  # those that the user named
     _splitters: dict[bytes | None, RowSplitter] = field(default_factory=dict, repr=False)
 
@@ -41,7 +42,9 @@ class Rows:
     def splitter(self, copies: bytes | None = None) -> RowSplitter:
         """Return what splits the table, with its copied rows as packed here or else as found."""
         if copies not in self._splitters:
-            self._splitters[copies] = RowSplitter(self.X, self.y, self.classes, self.rule, copies)
+            splitter = RowSplitter(self.X, self.y, self.classes, self.rule, copies)
+            # Never two for the same copies, as an unseeded `cv` would give each its own folds.
+            self._splitters[copies] = self._splitters.setdefault(splitter.packed_copies, splitter)
         return self._splitters[copies]
 
     def splitter_for(self, case: Case) -> RowSplitter:
@@ -74,7 +77,8 @@ class Rows:
             self.y[train],
             frames.take(self.X, test),
             self.y[test],
-            weights=None if self.weights is None else self.weights[train],
+            weights=None if self.fit_weights is None else self.fit_weights[train],
+            weights_are_optional=True,
             spread=self.spread,
             classes=self.classes,
             facts=facts,
@@ -162,14 +166,18 @@ def given_rows(
             f"{caller}: sample_weight", _aligned(sample_weight, X), len(target)
         )
     masks = {str(name): named_slice(name, rows, inputs) for name, rows in (slices or {}).items()}
-    return Rows(inputs, target, rule, weights, masks)
+    return Rows(inputs, target, rule, weights, weights, masks)
 
 
 def _aligned(values: Vector, X: Inputs) -> Array:
     """Return the values as an array. A pandas Series with X's index in another order is refused."""
     if frames.is_pandas(values) and frames.is_pandas(X) and has_reordered_index(X, values):
         raise BadInput("a Series has the same index as X in another order; use series[X.index]")
-    return frames.plain(values if hasattr(values, "dtype") else np.asarray(values))
+    if not isinstance(values, Sized):  # which then fails the check of its shape
+        return np.empty(0)
+    return frames.plain(
+        values if hasattr(values, "to_numpy") else np.atleast_1d(np.asarray(values))
+    )
 
 
 def checked_weights(what: str, weights: Array, rows: int) -> Floats:

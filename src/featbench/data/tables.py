@@ -13,7 +13,7 @@ from ..comparison.splits import SplitRule
 from ..core import frames, privacy
 from ..core.errors import BadInput, Unavailable, require_known
 from ..core.imports import resolve
-from ..core.types import Frame, Inputs, Series, Vector
+from ..core.types import Floats, Frame, Inputs, Series, Vector
 from .checks import checked_table
 from .rows import Rows, TableSource, checked_weights, named_slice
 
@@ -35,6 +35,7 @@ class Table(TableSource):
     drop: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     weight: str = ""
+    scored_by: str | None = None  # the column that weights the scores, where it is not `weight`
     slices: tuple[tuple[str, str], ...] = ()  # each one's name and condition
     run: str = field(default_factory=lambda: uuid.uuid4().hex)  # a later run reads it afresh
 
@@ -73,16 +74,21 @@ class Table(TableSource):
             '"shuffle" (suggest: --time, --group or --split)',
             table=f"table {self.name}",
         )
-        weights = None
-        if self.weight:
-            column = frames.column(X, self.weight)
-            weights = checked_weights(f"table {self.name}: {self.weight}", column, len(y))
+        fit_weights = self._weights(X, self.weight)
+        weights = fit_weights if self.scored_by is None else self._weights(X, self.scored_by)
         target_column = {self.target: y} if self.target else {}
         slices = {name: named_slice(name, rows, X, target_column) for name, rows in self.slices}
         if hidden:
             kept = [label for name, label in labels.items() if name not in hidden]
             X = X[kept] if frames.is_frame(X) else np.column_stack([X[at] for at in kept])
-        return Rows(X, y, rule, weights, slices)
+        return Rows(X, y, rule, weights, fit_weights, slices)
+
+    def _weights(self, X: Inputs, name: str) -> Floats | None:
+        if not name:
+            return None
+        require_known("column", [name], frames.labels(X))
+        column = frames.column(X, name)
+        return checked_weights(f"table {self.name}: {name}", column, len(column))
 
     def _from_function(self) -> tuple[Inputs, Vector, int]:
         load = resolve(self.make)

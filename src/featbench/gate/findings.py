@@ -32,6 +32,12 @@ def never_recorded(change: Change) -> list[str]:
     return metrics + table_findings.slices_never_recorded(change)
 
 
+def labels_went_unjudged(change: Change) -> bool:
+    """Tell whether a classifier's old side lacks the scores of its labels."""
+    old, new = (WRONG_LABELS.name in fits[0].scores for fits in (change.old_fits, change.new_fits))
+    return new and not old
+
+
 def _comparable_metrics(change: Change) -> list[str]:
     old, new = change.old_fits[0].scores, change.new_fits[0].scores
     shared = [name for name in new if name in old and old[name].maximise == new[name].maximise]
@@ -46,10 +52,11 @@ def _label_findings(change: Change, tolerance: float) -> Iterator[Finding]:
         limit = limits.for_safeguard(limits.WRONG_LABELS_RISE, tolerance)
         effect, values = effect_between(before, after), shown_values(before, after)
         yield Finding(Kind.DECISIONS, WRONG_LABELS.name, effect, limit, *values)
+    # A sample has no recall by class, nor has an old baseline. This is the nearest that they have.
     has_recalls = all(table_findings.table_of(fits).classes for fits in sides)
     if not has_recalls and any(fit.mislabelled for fit in change.new_fits):
         before, after = (scores_by_fit(fits, lambda fit: fit.mislabelled, False) for fits in sides)
-        limit = limits.for_safeguard(limits.RECALL_DROP, tolerance)
-        name = "recall lost between its probabilities and its labels"
+        limit = limits.for_safeguard(limits.RECALL_DROPS[0], tolerance)
+        name = "mean recall lost by predict, against predict_proba"
         effect = effect_between(before, after, scale=1)
         yield Finding(Kind.DECISIONS, name, effect, limit, before.value, after.value)

@@ -26,7 +26,8 @@ class Fitting:
         self.plan, self.runner, self.scorer = plan, runner, scorer or TableScorer()
         self.fits: dict[Key, list[Result]] = defaultdict(list)
         self._awaited: dict[Key, int] = dict.fromkeys(plan.cases, 1)  # fits that are under way
-        self._splits_afresh = False  # or else each table is split as its stored results were
+        # A check must split each table as its stored results did. A new record need not.
+        self._ignores_stored_splits = False
         self._failed: list[Key] = []
         self._announced: set[str] = set()
 
@@ -36,7 +37,7 @@ class Fitting:
 
     def on_every_seed(self) -> list[Result]:
         """Fit each case on all its seeds or folds, unless the first gives no score."""
-        self._splits_afresh = True
+        self._ignores_stored_splits = True
 
         def other_seeds(result: Result) -> list[Case]:
             if result.prevented:
@@ -53,7 +54,7 @@ class Fitting:
         tables = [
             (self.plan.cases[key], fits) for key, fits in self.fits.items() if can_be_scored(fits)
         ]
-        self.scorer.score_alone(tables, self.runner)
+        self.scorer.score_for_baseline(tables, self.runner)
         return [result.without_rows() for result in self.results]
 
     def until_decided(self, stop_at_failure: bool = False) -> Comparison:
@@ -129,13 +130,11 @@ class Fitting:
     def _cases(self, key: Key, seeds: Sequence[int]) -> list[Case]:
         """Return the case on each of these seeds, tied to the rows of its stored results."""
         case = self.plan.cases[key]
-        is_free = self._splits_afresh and not case.rows
+        is_free = self._ignores_stored_splits and not case.rows
         stored = (
             {} if is_free else {result.seed: result for result in self.plan.stored.get(key, ())}
         )
-        return [
-            replace(case, seed=seed, recorded=_for_its_rows(stored.get(seed))) for seed in seeds
-        ]
+        return [replace(case, seed=seed, recorded=_lightened(stored.get(seed))) for seed in seeds]
 
     def _seeds(self, first: Result) -> Sequence[int]:
         if first.probe:
@@ -179,7 +178,9 @@ class Fitting:
             return
         (case,) = self._cases(key, [0])
         unchanged = len(old) == len(new) and all(map(Result.predicts_as, old, new))
-        if unchanged and not case.model.fitted:  # whose score is of all its batches at once
+        # A fitted model's score is not the mean of its batches, so it is always worked out.
+        if unchanged and not case.model.fitted:
+            fits[0] = fits[0].but(table=old[0].table)
             return
         self.scorer.score_pair(case, old, new, self.runner)
         fits[0] = new[0]
@@ -198,6 +199,6 @@ class Fitting:
             self.runner.progress.say(line)
 
 
-def _for_its_rows(stored: Result | None) -> Result | None:
+def _lightened(stored: Result | None) -> Result | None:
     """Lighten a stored result, since a worker needs only what says which rows it used."""
     return stored and stored.without_rows().but(table=None, parameters={}, versions={})

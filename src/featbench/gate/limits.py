@@ -2,28 +2,37 @@
 
 from ..comparison.decide import Limit
 
-# A table of a few hundred rows cannot rule out less than this beyond the tolerance, so a lower
-# figure would leave harmless changes to such tables inconclusive.
-MUST_RULE_OUT = 0.06
-# Half as bad again. A formula is too noisy to rule out less, and so is one seed of it.
-MUCH_WORSE = 0.5
-# Twice as many. Finding more of a rare class can cost half as many wrong labels again.
+# An unsure rise on a table passes only if its interval stays within this of the tolerance: 7% in
+# all, by default. A table of a few hundred rows cannot rule out less.
+MARGIN_ON_TABLES = 0.06
+# On a formula, where one fit may vary by 16%, the interval need only stay under a harm of 50%.
+LARGE_ON_FORMULAS = 0.5
+# A classifier fails if its wrong labels rise by 100%. Finding more of a rare class can cost 50%.
 WRONG_LABELS_RISE = 1.0
-# In points. Retuning a weak classifier moves the recall of a rare class by up to 15.
-RECALL_DROP = 0.2
+# It also fails if a class loses half of its recall, taken as no less and no more than these. Merely
+# retuning a weak classifier moves the recall of a rare class by up to the first.
+RECALL_DROPS = 0.1, 0.2
 # Every change trades some rows against others. A slice that nobody named matters from this rise,
 # on this share of the rows, which is the narrowest range that a column is cut into.
 SLICE_RISE, SLICE_SHARE = 0.1, 0.03
+# Such a slice is excused by another that fell as sharply, and won back this share of its loss.
+WON_BACK = 0.25
 
 
 def for_table(tolerance: float) -> Limit:
     """Return the limit for what the user asked to have judged: a metric, or a named slice."""
-    return Limit(tolerance, large=tolerance + MUST_RULE_OUT)
+    return Limit(tolerance, large=tolerance + MARGIN_ON_TABLES)
 
 
 def for_formula(tolerance: float) -> Limit:
     """Return the limit for a case that is run on several seeds, or for a pool of them."""
-    return Limit(tolerance, large=max(tolerance, MUCH_WORSE))
+    return Limit(tolerance, large=max(tolerance, LARGE_ON_FORMULAS))
+
+
+def for_recall(before: float, tolerance: float) -> Limit:
+    """Return the limit on how far a class's recall may fall, in points and not as a share of it."""
+    least, most = RECALL_DROPS
+    return for_safeguard(min(max(before / 2, least), most), tolerance)
 
 
 def for_safeguard(harm: float, tolerance: float) -> Limit:

@@ -11,7 +11,7 @@ from ..models.presets import PRESETS
 from ..run.stack import Stack
 from ..store import baseline
 from ..store.project import Project
-from ..store.results import TOLERANCE, Criteria
+from ..store.results import Criteria
 from .catalogue import Catalogue
 
 SEEDS = 8
@@ -72,10 +72,6 @@ def plan(scope: Scope, path: Path | None, *, from_baseline: bool) -> Plan:
     else:  # an existing file's cases are renewed too, even those that are no longer the default
         keys += [key for key in stored if not catalogue.why_undefined(key)]
     lacking = {key: cause for key in keys if (cause := catalogue.why_undefined(key))}
-    stated = project.settings.tolerance
-    criteria = Criteria(TOLERANCE if stated is None else stated, project.tolerances)
-    for model in project.models.values():
-        criteria = criteria.with_metrics(model.name, model.metrics)
     return Plan(
         scope,
         {key: catalogue.case(key) for key in keys if key not in lacking},
@@ -83,7 +79,7 @@ def plan(scope: Scope, path: Path | None, *, from_baseline: bool) -> Plan:
         lacking,
         tuple(seeds),
         Stack(scope.folder, project.import_path),
-        criteria,
+        project.criteria(),
         path,
     )
 

@@ -9,12 +9,18 @@ from ..core.bins import BinRange, Bins
 from ..core.result import Scores, TableScores
 from . import limits
 
-SHORTLIST = 6  # slices that get an interval, of all and again of those that are bad enough to fail
+# Only this many of the slices that hold most loss get an interval, and as many of those that could
+# fail their model.
+SHORTLIST = 6
 STANDS_OUT = 1.5  # a slice that rose less than this many times as much as the table says nothing
 
 
 class Rise(NamedTuple):
-    """How the loss moved on one slice."""
+    """How the loss moved on one slice.
+
+    If a slice of 5% of the rows holds all of the table's added loss, then `added` is that loss and
+    `excess` is 95% of it.
+    """
 
     key: str
     column: str
@@ -23,7 +29,7 @@ class Rise(NamedTuple):
     before: Scores
     after: Scores
     scale: float  # the slice's old loss, or the table's if that is larger
-    of_table: float  # the table's own harm on that scale, or 0 if it got better
+    table_harm: float  # the table's own harm on that scale, or 0 if it got better
     added: float  # what it added to the table's loss; negative if it took some away
     excess: float  # how much of that is beyond its rows' share of all that the table added
 
@@ -54,23 +60,23 @@ def rises(
         if key not in old.found or key not in new.found:
             continue
         after, sign = new.found[key], -1 if new.found[key].maximise else 1
-        before = migrations.slice_on_rows(old.found[key], after.rows, power)
+        before = migrations.as_mean_loss(old.found[key], after.rows, power)
         share = after.rows / max(total_rows, 1)
         # Against its own loss alone, a slice that was all but perfect would seem ruined by a speck.
         scale = max(abs(before.value), abs(whole[0])) or abs(after.value) or 1
         added = sign * (after.value**power - before.value**power)
         added_to_table = max(0, sign * (whole[1] ** power - whole[0] ** power))
-        of_table = max(0, sign * (whole[1] - whole[0]) / scale)
+        table_harm = max(0, sign * (whole[1] - whole[0]) / scale)
         name, excess = new.bins[digest].describe(rows), share * (added - added_to_table)
         found.append(
-            Rise(key, digest, name, share, before, after, scale, of_table, share * added, excess)
+            Rise(key, digest, name, share, before, after, scale, table_harm, share * added, excess)
         )
     return found
 
 
 def shortlist(found: list[Rise]) -> list[Rise]:
     """Keep the slices that hold most of the added loss for their size, in that order."""
-    standing_out = (rise for rise in found if rise.harm > STANDS_OUT * rise.of_table)
+    standing_out = (rise for rise in found if rise.harm > STANDS_OUT * rise.table_harm)
     ranked = sorted(standing_out, key=lambda rise: -rise.excess)
     severe = [rise for rise in ranked if rise.harm > limits.SLICE_RISE and matters(rise, found)]
     kept = {rise.key for rise in ranked[:SHORTLIST] + severe[:SHORTLIST]}
@@ -81,8 +87,9 @@ def matters(rise: Rise, found: list[Rise]) -> bool:
     """Tell whether a slice can fail its model: it is large enough, and its loss is not just moved.
 
     Two models that are equally good in different ways each win on some rows. So a slice is excused
-    by another that fell as sharply as would fail one, and won back a good part of the loss.
+    by another that fell as sharply as would fail one, and won back part of the loss.
     """
     return rise.share >= limits.SLICE_SHARE and not any(
-        other.harm < -limits.SLICE_RISE and -other.added >= rise.added / 4 for other in found
+        other.harm < -limits.SLICE_RISE and -other.added >= limits.WON_BACK * rise.added
+        for other in found
     )

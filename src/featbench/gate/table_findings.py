@@ -87,12 +87,12 @@ def slices_never_recorded(change: Change) -> list[str]:
 def recall_findings(change: Change, tolerance: float) -> Iterator[Finding]:
     """Yield how far the recall of each class fell, in points."""
     old, new = table_of(change.old_fits), table_of(change.new_fits)
-    limit = limits.for_safeguard(limits.RECALL_DROP, tolerance)
     for position in (position for position in new.classes if position in old.classes):
         before, after = old.classes[position], new.classes[position]
         name = f"recall of class {new.class_names.get(position, f'#{position}')}"
         effect = effect_between(before, after, scale=1)
-        yield Finding(Kind.DECISIONS, name, effect, limit, 1 - before.value, 1 - after.unrefitted)
+        limit = limits.for_recall(1 - before.value, tolerance)
+        yield Finding(Kind.DECISIONS, name, effect, limit, 1 - before.value, 1 - after.first_stream)
 
 
 def slice_rises(old_fits: Sequence[Result], new_fits: Sequence[Result]) -> list[slices.Rise]:
@@ -116,10 +116,10 @@ def slice_findings(change: Change, tolerance: float) -> list[Finding]:
         Finding(
             Kind.SLICE,
             name,
-            effect_between(rise.before, rise.after, rise.scale, null=rise.of_table),
+            effect_between(rise.before, rise.after, rise.scale, null=rise.table_harm),
             limit if slices.matters(rise, rises) else Limit(math.inf),
             rise.before.value * unit,
-            rise.after.unrefitted * unit,
+            rise.after.first_stream * unit,
             rise.rows,
             rise.share,
             column=rise.column,

@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from ..comparison.scores import HeldOut
+from ..comparison.scores import FEWEST_IN_BLOCK, HeldOut
 from ..core import frames
 from ..core.bins import FEWEST_ROWS
 from ..core.case import Case
@@ -46,28 +46,30 @@ class TableScorer:
             self._binned[place] = runner.call(partial(_bin, case))
         return self._binned[place]
 
-    def score_alone(self, cases: Sequence[tuple[Case, list[Result]]], runner: Runner) -> None:
+    def score_for_baseline(
+        self, cases: Sequence[tuple[Case, list[Result]]], runner: Runner
+    ) -> None:
         """Score every slice by block, since a later check may need any of them."""
         for case, fits in cases:
-            job = _Job(case, fits, self.bins_of(case, runner))
-            table = runner.call(job.table_scores)
+            side = _Side(case, fits, self.bins_of(case, runner))
+            table = runner.call(side.table_scores)
             keys, parts = list(table.found), min(runner.parallelism, MOST_PARTS)
-            calls = [partial(job.slices_by_block, keys[part::parts]) for part in range(parts)]
-            job.keep(table, *runner.call_all(calls))
+            calls = [partial(side.slices_by_block, keys[part::parts]) for part in range(parts)]
+            side.attach(table, *runner.call_all(calls))
 
     def score_pair(self, case: Case, old: list[Result], new: list[Result], runner: Runner) -> None:
         """Score the sides that still have predictions, by block only where a slice looks worse."""
         bins = self.bins_of(case, runner)
-        jobs = [_Job(case, fits, bins) for fits in (old, new) if can_be_scored(fits)]
-        tables = runner.call_all([job.table_scores for job in jobs])
-        for job, table in zip(jobs, tables, strict=True):
-            job.keep(table)
+        sides = [_Side(case, fits, bins) for fits in (old, new) if can_be_scored(fits)]
+        tables = runner.call_all([side.table_scores for side in sides])
+        for side, table in zip(sides, tables, strict=True):
+            side.attach(table)
         if not (old and old[0].measured and old[0].metric == new[0].metric):
             return
         if keys := [rise.key for rise in slices.shortlist(table_findings.slice_rises(old, new))]:
-            details = runner.call_all([partial(job.slices_by_block, keys) for job in jobs])
-            for job, table, by_block in zip(jobs, tables, details, strict=True):
-                job.keep(table, by_block)
+            details = runner.call_all([partial(side.slices_by_block, keys) for side in sides])
+            for side, table, by_block in zip(sides, tables, details, strict=True):
+                side.attach(table, by_block)
 
 
 def _rows_of(case: Case) -> Rows:
@@ -81,7 +83,7 @@ def _bin(case: Case) -> BinnedTable:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Side:
     """What a worker needs in order to score one side of one case."""
 
     case: Case
@@ -93,13 +95,13 @@ class _Job:
         units = rows.folds_for(self.case).units
         return HeldOut(self.fits, model.metrics, rows.X, units, model.fitted)
 
-    def keep(self, table: TableScores, *by_block: dict[str, Scores]) -> None:
+    def attach(self, table: TableScores, *by_block: dict[str, Scores]) -> None:
         """Put the scores on the first fit, with these slices' scores by block among them."""
         found = {key: part[key] for part in (table.found, *by_block) for key in part}
         self.fits[0] = self.fits[0].but(table=msgspec.structs.replace(table, found=found))
 
     def table_scores(self) -> TableScores:
-        """Score the table, its classes and the user's slices by block, and our own slices whole."""
+        """Score the table, its classes and all its slices. Our own slices get no blocks yet."""
         held_out, rows = self._held_out(), _rows_of(self.case)
         is_classifier = held_out.classes is not None
         metrics = [*held_out.metrics, WRONG_LABELS] if is_classifier else held_out.metrics
@@ -124,7 +126,7 @@ class _Job:
             digest, (start, stop) = candidates[key]
             codes = self.binned.codes[digest]
             scores = held_out.slice(
-                metric, (start <= codes) & (codes < stop), by_block, sampled=True
+                metric, (start <= codes) & (codes < stop), by_block=by_block, asked_for=False
             )
             if scores and scores.rows >= FEWEST_ROWS:
                 found[key] = scores
@@ -142,6 +144,8 @@ def _named_slice(held_out: HeldOut, name: str, rows: Mask) -> tuple[str, dict[st
             f"the slice {name} cannot be scored by {' or '.join(scores)}: none of its rows is held "
             "out, they lack a class, or the metric needs more of the model than its predictions"
         )
+    if max(score.rows for score in scores.values() if score) < 2 * FEWEST_IN_BLOCK:
+        raise BadInput(f"the slice {name} needs at least {2 * FEWEST_IN_BLOCK} held-out rows")
     return f"{name}@{frames.digest(np.packbits(rows).tobytes())[:8]}", scores
 
 

@@ -9,31 +9,23 @@ from ..report.wording import interval, listed, number
 from ..store.results import Criteria
 from . import seed_findings, table_findings
 from .changes import Change, Finding, Kind, Slice
-from .findings import findings_of, never_recorded
+from .findings import findings_of, labels_went_unjudged, never_recorded
 
-ASKED_FOR = (Kind.METRIC, Kind.CASE)  # the other kinds are safeguards, or pools
 OVER_SEEDS = (Kind.CASE, Kind.GROUP, Kind.MODEL)
+# The luck of one fit has heavier tails than a t test allows for, so single seeds get less of the
+# error rate than other kinds.
+SEED_SHARE = 0.1
 MOST_SLICES = 3  # of ours, in a summary
 POOLED = "with the other cases of"
 
 
 def judge_changes(changes: Sequence[Change], criteria: Criteria, runs: int = 1) -> None:
-    """Give a verdict to each case whose scores moved. `runs` such calls share the error rates."""
+    """Give a verdict to each case whose scores moved. See `judging.judge` for `runs`."""
     moved = [change for change in changes if change.new_fits]
     for change in moved:
         change.findings = findings_of(change, criteria)
     pools = seed_findings.pools([change for change in moved if not change.split])
-    counts: Counter[Kind] = Counter(kind for kind, _ in pools)
-    for change in moved:
-        counts += Counter(finding.kind for finding in change.findings) + change.passed_over
-    # A case and its pools ask the same question, so those kinds split one error rate. Single seeds
-    # get a like share, since the luck of one fit has heavier tails than the t test allows for.
-    views = sum(kind in counts for kind in OVER_SEEDS)
-    among = {
-        kind: runs * n * (views if kind in (*OVER_SEEDS, Kind.SEED) else 1)
-        for kind, n in counts.items()
-    }
-
+    among = _effects_sharing_the_error_rate(moved, [kind for kind, _ in pools], runs)
     for change in moved:
         for finding in change.findings:
             finding.verdict = decide(finding.effect, finding.limit, among[finding.kind])
@@ -41,6 +33,19 @@ def judge_changes(changes: Sequence[Change], criteria: Criteria, runs: int = 1) 
         change.needs_more_fits = _needs_more_fits(change, among)
     for (kind, name), members in sorted(pools.items(), key=lambda pool: len(pool[1])):
         _judge_pool(kind, name, members, among[kind])
+
+
+def _effects_sharing_the_error_rate(
+    changes: Sequence[Change], pools: list[Kind], runs: int
+) -> dict[Kind, float]:
+    """Count, for each kind, among how many effects one of that kind is judged."""
+    counts = Counter(pools)
+    for change in changes:
+        counts += Counter(finding.kind for finding in change.findings) + change.passed_over
+    # A case and its pools ask the same question, so those kinds split one error rate between them.
+    share = dict.fromkeys(OVER_SEEDS, 1 / max(1, len(counts.keys() & set(OVER_SEEDS))))
+    share[Kind.SEED] = SEED_SHARE
+    return {kind: runs * count / share.get(kind, 1) for kind, count in counts.items()}
 
 
 def _conclude(change: Change) -> None:
@@ -66,6 +71,8 @@ def _conclude(change: Change) -> None:
         for finding in change.findings[1:]
         if _needs_words(finding, main)
     ]
+    if change.split and labels_went_unjudged(change) and not failing:
+        reasons.append("its labels were only partly judged; record it again to have them in full")
     change.detail = "; ".join(filter(None, [change.detail, *reasons]))
 
 
@@ -81,13 +88,14 @@ def _needs_words(finding: Finding, main: Finding) -> bool:
 def _is_a_trade(finding: Finding, change: Change) -> bool:
     """Tell whether a surely better model has paid for its gain on rows that nobody named.
 
-    Labels count as traded only if the recall of the average class has not fallen.
+    Labels count as traded only for a metric that looks at labels, such as balanced accuracy, and
+    only if the recall of the average class has not fallen.
     """
     if change.findings[0].verdict is not Verdict.BETTER:
         return False
     if finding.kind is Kind.DECISIONS:
         drops = [recall.effect.change for recall in table_findings.recall_findings(change, 0)]
-        return bool(drops) and sum(drops) <= 0
+        return change.new_fits[0].reads_labels and bool(drops) and sum(drops) <= 0
     return finding.kind is Kind.SLICE
 
 
@@ -113,12 +121,12 @@ def describe(finding: Finding) -> str:
     """Put a finding in words, such as "recall on students 0.61 → 0.3"."""
     where = f" on {finding.rows}" if finding.rows else ""
     text = f"{finding.metric}{where} {number(finding.before)} → {number(finding.after)}"
-    if finding.kind not in ASKED_FOR:
+    if finding.kind not in (Kind.METRIC, Kind.CASE):  # whose harm may be in points
         return text
     return f"{text}, harm {interval(*finding.effect[:3])}"
 
 
-def _needs_more_fits(change: Change, among: Mapping[Kind, int]) -> bool:
+def _needs_more_fits(change: Change, among: Mapping[Kind, float]) -> bool:
     """Tell whether fits on other random streams could change the verdict."""
     if not change.split:
         return change.verdict is not Verdict.WORSE and any(
@@ -137,7 +145,7 @@ def _needs_more_fits(change: Change, among: Mapping[Kind, int]) -> bool:
     )
 
 
-def _judge_pool(kind: Kind, name: str, members: list[Change], among: int) -> None:
+def _judge_pool(kind: Kind, name: str, members: list[Change], among: float) -> None:
     """Judge together the cases that were not sure alone. Each that moved that way follows suit."""
     members = [
         change for change in members if change.verdict not in (Verdict.WORSE, Verdict.BETTER)
@@ -167,7 +175,7 @@ def hold_to_bounds(change: Change, fits: Sequence[Result], criteria: Criteria) -
         return
     for metric, bounds in criteria.limits.get(change.model, {}).items():
         if metric in scored[0].scores:
-            score = table_findings.whole_scores(scored, metric).unrefitted
+            score = table_findings.whole_scores(scored, metric).first_stream
             if bounds.min is not None and score < bounds.min:
                 breach = f"{metric} is {score:.4g}, under its min of {bounds.min:g}"
             elif bounds.max is not None and score > bounds.max:

@@ -37,7 +37,7 @@ def shown_score(results: Sequence[Result]) -> tuple[str, float | None]:
         return first.metric or "NRMSD", typical([result.score for result in scored])
     # A model that arrived fitted is scored on all rows at once, and not by the mean of its batches.
     whole = first.table.whole.get(next(iter(first.scores))) if first.table else None
-    score = whole.unrefitted if whole else fmean(result.score for result in scored)
+    score = whole.first_stream if whole else fmean(result.score for result in scored)
     return (first.metric, score) if first.metric else ("RMSE", score * target_spread(scored))
 
 

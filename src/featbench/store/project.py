@@ -16,6 +16,7 @@ from ..data.tables import Table
 from ..generators import FEATURES, Feature
 from ..models import own, saved
 from . import settings
+from .results import TOLERANCE, Criteria
 from .settings import ModelEntry, Settings, TableEntry
 
 
@@ -43,11 +44,19 @@ class Project:
         for model in self.models.values():
             require_known("table", model.tables, [*tables, *features, *FEATURES, *SAMPLES])
         entries = {name: entry for name, entry in models.items() if isinstance(entry, ModelEntry)}
-        self.tolerances = {n: e.tolerance for n, e in entries.items() if e.tolerance is not None}
+        self._tolerances = {n: e.tolerance for n, e in entries.items() if e.tolerance is not None}
         # Once a model names its tables, the presets run only if they are asked for.
         self.has_own_pairs = any(entry.tables for entry in entries.values())
         places = scope.folder, self.root, self.root / "src"
         self.import_path = tuple(places) if models or features or tables else ()
+
+    def criteria(self) -> Criteria:
+        """Return the tolerances and bounds that the settings state."""
+        stated = self.settings.tolerance
+        criteria = Criteria(TOLERANCE if stated is None else stated, self._tolerances)
+        for model in self.models.values():
+            criteria = criteria.with_metrics(model.name, model.metrics)
+        return criteria
 
     def _model(self, name: str, entry: object) -> Model:
         only = tuple(self.settings.only.get(name, ()))

@@ -74,7 +74,7 @@ def _require_old_imports(before: list[Result], stack: Stack, top: Path, revision
 def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan:
     """Plan the same cases with the revision's code and pins.
 
-    Rows, splits, weights and metrics stay today's.
+    Rows, splits, metrics and the weights of the scores stay today's.
     """
 
     def moved(path: Path) -> Path:
@@ -128,6 +128,8 @@ def _as_then(today: Table, then: Table) -> Table:
         make=today.make and (then.make or today.make),
         drop=then.drop,
         text=then.text,
+        weight=then.weight,
+        scored_by=today.weight,
         slices=(),
     )
     if today.file and then.file and all(file.is_file() for file in (*today.files, *then.files)):
