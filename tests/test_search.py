@@ -74,7 +74,7 @@ def test_a_row_is_the_same_alone_pickled_in_polars_and_in_exported_code(search, 
     assert np.abs(wide[new].to_numpy()).max() < 1e4
     alone = pd.concat(pickle.loads(pickle.dumps(search)).transform(X[n : n + 1]) for n in range(30))
     (tmp_path / "features.py").write_text(search.to_python(), encoding="utf-8")
-    assert "import featbench" not in search.to_python()
+    assert not re.search(r"import featbench|Floats|def column\(", search.to_python())
     exported = runpy.run_path(tmp_path / "features.py")["add_features"]
     in_polars = pl.DataFrame({n: X[n].tolist() for n in X})
     for other in (

@@ -61,6 +61,7 @@ class Request:
 
     @cached_property
     def scope(self) -> Scope:
+        """The cases that were selected, and the models and data that were added."""
         return Scope.of(
             models=self.model,
             features=self.feature,
@@ -75,11 +76,13 @@ class Request:
 
     @cached_property
     def workers(self) -> Workers:
+        """Where to fit, and under what limits."""
         limits = self.jobs, self.timeout, self.memory
         return Workers(*limits, self.scheduler, self.require, self.debug, self.progress)
 
     @cached_property
     def outputs(self) -> Outputs:
+        """The files to write, with their paths taken from the project's folder."""
         paths = (
             self.folder / path if path else None for path in (self.json, self.markdown, self.html)
         )

@@ -52,6 +52,7 @@ def binned(rows: Rows, in_time_order: bool) -> BinnedTable:
 
 
 def _columns(rows: Rows, in_time_order: bool) -> Iterator[tuple[str, Array]]:
+    """Yield each column's name and values. Time comes first, if the rows are in its order."""
     if in_time_order and rows.rule.times is not None:
         yield rows.rule.column, timeline(rows.rule.times, rows.rule.column)
     elif in_time_order:

@@ -39,6 +39,7 @@ def labels_went_unjudged(change: Change) -> bool:
 
 
 def _comparable_metrics(change: Change) -> list[str]:
+    """Name the user's metrics that both sides have, with the main one first."""
     old, new = change.old_fits[0].scores, change.new_fits[0].scores
     shared = [name for name in new if name in old and old[name].maximise == new[name].maximise]
     return [name for name in shared if name != WRONG_LABELS.name]

@@ -35,6 +35,7 @@ class Rise(NamedTuple):
 
     @property
     def harm(self) -> float:
+        """The change in the slice's score as a share of `scale`, where positive is worse."""
         rise = (self.after.value - self.before.value) / self.scale
         return -rise if self.after.maximise else rise
 

@@ -12,13 +12,9 @@ from .terms import Term, format_term
 # The top of the exported module. Its imports and NUMBERS serve the helpers copied below it.
 TEMPLATE = '''"""Features found by featbench. `add_features` takes a frame, an array or a dict."""
 
-from __future__ import annotations
-
 import datetime
 import decimal
-from collections.abc import Mapping
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -58,14 +54,15 @@ def as_python(features: Mapping[str, Term]) -> str:
     sources = [TEMPLATE.format(lines="\n".join(lines))]
     copied: set[str] = set()
     for source in sources:  # The list grows during the loop, since helpers call other helpers.
-        for name in _names_in(source):
+        for name in _global_names(source):
             if name in HELPERS and name not in copied:
                 copied.add(name)
-                sources.append(inspect.getsource(HELPERS[name]))
+                sources.append(_without_annotations(inspect.getsource(HELPERS[name])))
     return "\n\n".join(sources)
 
 
 def _format_call_as_code(term: Term, args: list[str]) -> str:
+    """Write one column or function of a formula as Python, given its arguments as Python."""
     if term.op in READERS:
         return f"{term.op}(column[{args[0]}])"
     name = OPERATIONS[term.op].__name__
@@ -74,5 +71,27 @@ def _format_call_as_code(term: Term, args: list[str]) -> str:
     return f"{name}({', '.join(args)})"
 
 
-def _names_in(source: str) -> list[str]:
-    return [node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)]
+def _global_names(source: str) -> list[str]:
+    """List the names that some code uses and does not itself assign or take as an argument."""
+    nodes = list(ast.walk(ast.parse(source)))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return [name.id for name in names if name.id not in local]
+
+
+def _without_annotations(source: str) -> str:
+    """Rewrite a function without its types, whose names the exported module does not have."""
+
+    class Remover(ast.NodeTransformer):
+        def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+            node.returns = None
+            return self.generic_visit(node)
+
+        def visit_arg(self, node: ast.arg) -> ast.AST:
+            return ast.arg(node.arg)
+
+        def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
+            return node.value and ast.Assign([node.target], node.value, lineno=node.lineno)
+
+    return ast.unparse(Remover().visit(ast.parse(source))) + "\n"
