@@ -110,7 +110,7 @@ def test_harm_on_the_latest_rows_fails():
 
 
 def test_a_better_model_may_trade_a_slice_unless_the_user_named_it():
-    old, new = Off("0.8 * (north < 39)"), Off("1.0 * (north >= 39)")
+    old, new = Off("0.42 * (north < 39)"), Off("0.85 * (north >= 39)")
     traded = compare(old, new)
     assert (traded.verdict, [found.fails for found in traded.slices]) == ("better", [False])
     for rows in ("north >= 39", X.north >= 39, lambda X: X.north >= 39):

@@ -15,8 +15,7 @@ from ...core.types import Array, Floats, Vector
 
 def number(column: Vector) -> Floats:
     """Read a column as floats, with NaN where a value is missing."""
-    values: Floats = as_floats(plain(column))
-    return values
+    return as_floats(plain(column))
 
 
 def date(column: Vector) -> Floats:
