@@ -53,7 +53,7 @@ def on_positive_a(model, X, y):
         ),
         (LogisticRegression(), ONE_TO_THREE.clip(1, 2), "recall", None),
         (LogisticRegression(), ONE_TO_THREE, "roc_auc_ovr", None),
-        (LogisticRegression(), ONE_TO_THREE, "top_k_accuracy", None),
+        (LogisticRegression(), ONE_TO_THREE, "neg_log_loss", None),
         (Ridge(), Y, "neg_median_absolute_error", None),
         (Ridge(), Y, lambda model, X, y: model.score(X, y), None),
         (Ridge(), Y, lambda model, X, y: model.coef_[0], None),

@@ -123,6 +123,11 @@ def test_a_better_model_may_trade_a_slice_unless_the_user_named_it():
         assert "rest" not in [found.rows for found in held.slices]
 
 
+def test_a_ruined_slice_is_not_excused_by_a_mild_gain_on_the_rest():
+    change = compare(Off("0.5 * (north < 39.4)"), Off("2.0 * (north >= 39.4)"))
+    assert (change.verdict, change.findings[0].verdict) == ("worse", "changed within noise")
+
+
 def test_a_named_slice_is_held_to_the_tolerance():
     new, slices = Off("0.35 * (north >= 36)"), {"far": "north >= 36"}
     assert compare(Off(), new, tolerance=0.04).verdict == "worse within tolerance"

@@ -88,9 +88,13 @@ def matters(rise: Rise, found: list[Rise]) -> bool:
     """Tell whether a slice can fail its model: it is large enough, and its loss is not just moved.
 
     Two models that are equally good in different ways each win on some rows. So a slice is excused
-    by another that fell as sharply as would fail one, and won back part of the loss.
+    by another that fell about as sharply, and won back part of the loss.
     """
-    return rise.share >= limits.SLICE_SHARE and not any(
-        other.harm < -limits.SLICE_RISE and -other.added >= limits.WON_BACK * rise.added
-        for other in found
-    )
+
+    def offsets(other: Rise) -> bool:
+        # A fall to 1/2 offsets a rise to 4 times: on a log scale, it need be only half as large.
+        is_as_sharp = max(0, 1 + other.harm) ** 2 * (1 + rise.harm) <= 1
+        wins_back = -other.added >= limits.WON_BACK * rise.added
+        return other.harm < -limits.SLICE_RISE and is_as_sharp and wins_back
+
+    return rise.share >= limits.SLICE_SHARE and not any(map(offsets, found))
