@@ -5,7 +5,7 @@ from ..comparison.decide import Limit
 # An unsure rise on a table passes only if its interval stays within this of the tolerance: 7% in
 # all, by default. A table of a few hundred rows cannot rule out less.
 MARGIN_ON_TABLES = 0.06
-# On a formula, where one fit may vary by 16%, the interval need only stay under a harm of 50%.
+# On a formula, where one fit may vary by 15%, the interval need only stay under a harm of 50%.
 LARGE_ON_FORMULAS = 0.5
 # A classifier fails if its wrong labels rise by 100%. Finding more of a rare class can cost 50%.
 WRONG_LABELS_RISE = 1.0
