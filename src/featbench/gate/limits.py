@@ -15,7 +15,7 @@ RECALL_DROPS = 0.1, 0.2
 # Every change trades some rows against others. A slice that nobody named matters from this rise,
 # on this share of the rows, which is the narrowest range that a column is cut into.
 SLICE_RISE, SLICE_SHARE = 0.1, 0.03
-# Such a slice is excused by another that fell about as sharply, and won back this share of its loss.
+# It is excused by a slice that fell about as sharply, and won back this share of its loss.
 WON_BACK = 0.25
 
 
