@@ -248,7 +248,7 @@ def compare(
     rule = SplitRule.from_cv(None if as_they_are else cv, groups)
     rows = given_rows("compare", X, y, rule, sample_weight, slices)
     if not as_they_are:
-        _ = rows.splitter().folds  # so that a split that leaks is refused before any work
+        rows.require_splittable()
     return compare_models(old, new, rows, metrics, criteria, workers, as_they_are=as_they_are)
 
 

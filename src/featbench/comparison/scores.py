@@ -14,9 +14,8 @@ from ..core.result import Result, Scores
 from ..core.types import Floats, Inputs, Integers, Mask
 from .resampling import Resampler, resampler
 
-BLOCKS = (
-    20  # with more, an interval would narrow by under 7%, at the cost of more calls to a scorer
-)
+# With more blocks an interval would narrow by under 7%, at the cost of more calls to a scorer.
+BLOCKS = 20
 FEWEST_IN_BLOCK = 5  # rows, so that nothing that a baseline stores is about one of them
 FEWEST_UNITS = 5  # on fewer groups or moments than this, an interval would say nothing
 

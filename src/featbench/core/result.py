@@ -169,9 +169,14 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.value if self.metric else self.runs[0] if self.runs else self.nrmsd or 0.0
 
     @property
+    def main_metric(self) -> str:
+        """The name of the metric that `score` is in."""
+        return self.metric or NRMSD.name
+
+    @property
     def scores(self) -> dict[str, Score]:
         """Every score by its metric's name, with the main one first."""
-        return {self.metric or NRMSD.name: Score(self.score, self.maximise), **self.other_scores}
+        return {self.main_metric: Score(self.score, self.maximise), **self.other_scores}
 
     def predicts_as(self, other: "Result") -> bool:
         """Whether the two gave the same predictions, but for rounding."""

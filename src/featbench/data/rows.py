@@ -1,7 +1,7 @@
 """A user's table in memory, and how a case gets its training and test rows from it."""
 
 from collections.abc import Callable, Mapping, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,10 @@ class Rows:
             self._splitters[copies] = self._splitters.setdefault(splitter.packed_copies, splitter)
         return self._splitters[copies]
 
+    def require_splittable(self) -> None:
+        """Refuse, before any fit, folds that would leak or that shuffle dates unasked."""
+        _ = self.splitter().folds
+
     def splitter_for(self, case: Case) -> RowSplitter:
         """A case that has been recorded is split as it was then."""
         return self.splitter(case.recorded.copies if case.recorded else None)
@@ -83,7 +87,7 @@ class Rows:
             classes=self.classes,
             facts=facts,
             test_weights=None if self.weights is None else self.weights[test],
-            test_rows=test if facts else None,
+            test_rows=test,
         )
 
 
@@ -127,11 +131,12 @@ def _sample(rows: Rows, case: Case) -> Split:
     if rows.slices:
         raise BadInput("named slices need the whole table; record a new file, without --rows")
     if not case.recorded:
-        _ = rows.splitter().folds  # which refuses to shuffle dates unasked
+        rows.require_splittable()
     count = min(len(rows.y), case.rows + case.test_rows)
     chosen = np.random.default_rng(case.seed).choice(len(rows.y), count, False)
     test, train = np.split(chosen, [min(case.test_rows, count // 3)])
-    return rows.select(train[: case.rows], test)
+    # Samples are judged by their seeds, so no predictions need be kept by row.
+    return replace(rows.select(train[: case.rows], test), test_rows=None)
 
 
 @dataclass(frozen=True)

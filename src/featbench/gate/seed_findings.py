@@ -91,7 +91,7 @@ def pools(changes: Sequence[Change]) -> dict[tuple[Kind, str], list[Change]]:
 
 def pooled_effect(members: Sequence[Change]) -> Effect:
     """Average several cases into one harm for each seed, since cases on one seed share data."""
-    cases = [SeedScores.of(change, next(iter(change.new_fits[0].scores))) for change in members]
+    cases = [SeedScores.of(change, change.new_fits[0].main_metric) for change in members]
     streams = min(len(case.after) for case in cases)
     by_seed = defaultdict(list)
     for change, case in zip(members, cases, strict=True):

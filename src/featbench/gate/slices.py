@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..core import migrations
 from ..core.bins import BinRange, Bins
+from ..core.losses import NRMSD
 from ..core.result import Scores, TableScores
 from . import limits
 
@@ -55,7 +56,7 @@ def rises(
     """Measure each slice that both sides have. `whole` is the table's score before and after."""
     total_rows = next(iter(new.whole.values())).rows
     # The losses of rows add up in the square of an RMSE, and not in the RMSE itself.
-    power = 2 if metric == "NRMSD" or metric.startswith("root_mean") else 1
+    power = 2 if metric == NRMSD.name or metric.startswith("root_mean") else 1
     found = []
     for key, (digest, rows) in candidates(new.bins).items():
         if key not in old.found or key not in new.found:

@@ -97,7 +97,7 @@ def recall_findings(change: Change, tolerance: float) -> Iterator[Finding]:
 
 def slice_rises(old_fits: Sequence[Result], new_fits: Sequence[Result]) -> list[slices.Rise]:
     """Measure each of our own slices by the main metric."""
-    old, new, metric = table_of(old_fits), table_of(new_fits), next(iter(new_fits[0].scores))
+    old, new, metric = table_of(old_fits), table_of(new_fits), new_fits[0].main_metric
     if not (old.found and new.found and new.whole):
         return []
     whole = paired_values(whole_scores(old_fits, metric), whole_scores(new_fits, metric))
@@ -110,7 +110,7 @@ def slice_findings(change: Change, tolerance: float) -> list[Finding]:
     Each is sure only if it rose more than the table did.
     """
     rises = slice_rises(change.old_fits, change.new_fits)
-    name, unit = _in_users_units(change, next(iter(change.new_fits[0].scores)))
+    name, unit = _in_users_units(change, change.new_fits[0].main_metric)
     limit = limits.for_safeguard(limits.SLICE_RISE, tolerance)
     findings = [
         Finding(

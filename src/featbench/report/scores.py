@@ -34,9 +34,9 @@ def shown_score(results: Sequence[Result]) -> tuple[str, float | None]:
         return "", None
     first = scored[0]
     if not first.split:
-        return first.metric or "NRMSD", typical([result.score for result in scored])
+        return first.main_metric, typical([result.score for result in scored])
     # A model that arrived fitted is scored on all rows at once, and not by the mean of its batches.
-    whole = first.table.whole.get(next(iter(first.scores))) if first.table else None
+    whole = first.table.whole.get(first.main_metric) if first.table else None
     score = whole.first_stream if whole else fmean(result.score for result in scored)
     return (first.metric, score) if first.metric else ("RMSE", score * target_spread(scored))
 

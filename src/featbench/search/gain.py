@@ -98,7 +98,7 @@ def gain(
     require_between("the seed", seed, 0, MAX_SEED)
     rows = given_rows("gain", X, y, SplitRule.from_cv(cv, groups, seed))
     table = frames.as_columns(rows.X)
-    _ = rows.splitter().folds  # so that a split that leaks is refused before any work
+    rows.require_splittable()
     offered = _parsed(candidates, table)
     problems = {name: problem_with(name, candidate, rows) for name, candidate in offered.items()}
     usable = {name: offered[name] for name in offered if not problems[name]}
