@@ -118,6 +118,15 @@ def effect_of_one_seed(harm: float, luck: Variance, logarithmic: bool = True) ->
     return _from_logarithms(effect) if logarithmic else effect
 
 
+def effect_beyond(usual: Floats, value: float, logarithmic: bool = False) -> Effect:
+    """Return how far one more value lies from the usual ones, with a prediction interval."""
+    known = usual[np.isfinite(usual)]
+    if len(known) < 2 or not math.isfinite(value):
+        return NO_CHANGE
+    luck = Variance(float(known.var(ddof=1)) * (1 + 1 / len(known)), len(known) - 1)
+    return effect_of_one_seed(float(value - known.mean()), luck, logarithmic)
+
+
 def _have_blocks(before: Scores, after: Scores) -> bool:
     return len(before.packed_shifts) == len(after.packed_shifts) > 0
 

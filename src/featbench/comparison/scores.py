@@ -37,6 +37,15 @@ def metric_by_fit(fits: Sequence[Result], name: str) -> Scores:
     return scores_by_fit(fits, lambda fit: fit.scores[name].value, fits[0].scores[name].maximise)
 
 
+def scores_of_rows(loss: Loss, predictions: Predictions) -> Scores:
+    """Score one set of predictions. Its blocks are stretches of them, in the order given."""
+    sampler, rows = resampler(loss, predictions, []), np.arange(len(predictions.truth))
+    edges = np.linspace(0, len(rows), min(BLOCKS, len(rows)) + 1).astype(int)
+    value = sampler.score(rows)
+    shifts = sampler.scores_without(rows, edges) - value
+    return Scores(value, rows=len(rows), packed_shifts=shifts.astype("<f4").tobytes())
+
+
 class _Part:
     """Predictions that are scored together, sorted by their units so that a block is a stretch."""
 

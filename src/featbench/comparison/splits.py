@@ -7,6 +7,7 @@ scikit-learn is under test, and its splitters have changed between releases. A b
 same rows every time, so our own folds use numpy's frozen RandomState instead.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import frames
+from ..core.case import MIN_ROWS
 from ..core.dates import date_columns, timeline
 from ..core.errors import BadInput, require_between, require_known
 from ..core.split import thinned
-from ..core.types import Array, CrossValidation, Inputs, Integers, Splitter, Vector
+from ..core.types import Array, CrossValidation, Inputs, Integers, Mask, Splitter, Vector
 from . import copies
 
 FOLDS, MAX_FOLDS = 5, 200
@@ -37,6 +39,9 @@ class SplitRule:
     cv: Splitter | Iterable[tuple[Integers, Integers]] | None = None  # it gets any groups
     times: Vector | None = None
     groups: Vector | None = None
+    # A model that arrives fitted is scored on the test file, or on the rows from this time on.
+    since: str = ""
+    held_out: bool = False  # whether it was trained on none of the rows at all
     shuffle: bool = False  # even if the table has dates
     count: int = 0  # of shuffled or grouped folds, in place of the default
     column: str = "the groups"  # the name of the times or the groups
@@ -44,6 +49,11 @@ class SplitRule:
     # For the refusal to shuffle dates: the table's name, and what to do, with {} for a column.
     table: str = "the table"
     advice: str = 'pass cv=TimeSeriesSplit(), groups=, or cv="shuffle"'
+
+    @property
+    def names_unseen_rows(self) -> bool:
+        """Whether a model that arrives fitted is scored only on rows that it never trained on."""
+        return bool(self.first_test_row or self.since or self.held_out)
 
     @classmethod
     def from_cv(
@@ -76,6 +86,7 @@ class Folds:
     # so are those with near numbers.
     units: Integers
     in_time_order: bool = False
+    as_recorded: bool = True  # if not, a fold's score is no match for that of the recorded fold
 
     @cached_property
     def passes(self) -> int:
@@ -137,16 +148,32 @@ class RowSplitter:
             self._batches[count] = self._in_batches(count)
         return self._batches[count]
 
+    @cached_property
+    def scored_when_fitted(self) -> Integers:
+        """The rows that a model that arrives fitted is scored on."""
+        rule = self.rule
+        if not rule.since or rule.times is None:
+            return self.rows[rule.first_test_row :]
+        rows: Integers = self.rows[is_since(rule.times, rule.column, rule.since)]
+        if len(rows) < MIN_ROWS:
+            raise BadInput(
+                f"{rule.table} has {len(rows)} rows since {rule.since}, and needs {MIN_ROWS}"
+            )
+        return rows
+
     def _in_batches(self, count: int) -> Folds:
-        first = self.rule.first_test_row
-        scored, strata = self.rows[first:], None if self.strata is None else self.strata[first:]
+        rule, scored = self.rule, self.scored_when_fitted
+        strata = None if self.strata is None else self.strata[scored]
         if not count:
             count = int(np.clip(len(scored) // BATCH_ROWS, FOLDS, MOST_BATCHES))
             if strata is not None:  # a metric such as AUC needs every class in each batch
                 count = int(np.clip(np.unique(strata, return_counts=True)[1].min(), 2, count))
         batch = _deal(len(scored), strata, count, np.random.RandomState(0))
         parts = [Fold(scored[:0], scored[batch == number]) for number in range(count)]
-        about = f"{'its test file ' if first else ''}scored as it is, without fitting"
+        which = "its test file " if rule.first_test_row else ""
+        about = f"{which}scored as it is, without fitting"
+        if rule.since:
+            about += f", on the {len(scored):,} since {rule.since}"
         return self._with_units(about, parts)
 
     def _divide(self, count: int, passes: int) -> Folds:
@@ -248,6 +275,20 @@ class RowSplitter:
             return Folds(about, parts, moments, in_time_order=True)
         members = self.originals if self._group_codes is None else self._group_codes
         return Folds(about, parts, np.random.RandomState(1).permutation(len(self.y))[members])
+
+
+def is_since(times: Vector, column: str, since: str) -> Mask:
+    """Mark the rows from a date on, or from a number on if the times are numbers."""
+    moments = timeline(times, column)
+    are_dates = moments.dtype.kind == "M"
+    try:
+        if are_dates and re.fullmatch(r"[\d.]+", since):
+            raise ValueError
+        start = np.datetime64(since) if are_dates else float(since)
+    except ValueError:
+        example = "a date like 2024-01-31" if are_dates else "a number"
+        raise BadInput(f"since is {since!r}, should be {example}, as {column} is") from None
+    return np.asarray(moments >= start)
 
 
 def _deal(size: int, strata: Integers | None, count: int, rng: np.random.RandomState) -> Integers:

@@ -1,7 +1,7 @@
 """The losses that need no setting. Each is a mean over rows, so any rows are quick to score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,16 @@ def default_loss(predictions: Predictions) -> Loss:
     if predictions.classes is None:
         return NRMSD
     return ERROR_RATE if predictions.probabilities is None else LOG_LOSS
+
+
+def loss_of_a_constant(loss: Loss, predictions: Predictions) -> float:
+    """Return the loss on these rows of their own mean, or of their own shares of the classes."""
+    truth = predictions.truth
+    if predictions.classes is None:
+        return loss(replace(predictions, predicted=np.full(len(truth), truth.mean())))
+    shares = np.bincount(truth, minlength=len(predictions.classes)) / len(truth)
+    labels, probabilities = np.full(len(truth), shares.argmax()), np.tile(shares, (len(truth), 1))
+    return loss(replace(predictions, predicted=labels, probabilities=probabilities))
 
 
 def mislabelled(predictions: Predictions) -> float:

@@ -8,13 +8,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from . import frames, losses, migrations, parameters, privacy, provenance
 from .case import Case
 from .errors import BadInput, Unavailable, Unsupported
-from .estimators import final_step, weight_argument
+from .estimators import final_step
+from .importance import importances
 from .metrics import Metric
 from .model import MAX_SVR_ROWS, Model
 from .predictions import Predictions, fingerprint
@@ -23,10 +25,10 @@ from .scorers import BadMetric, UserScorer
 from .seeding import seeded
 from .split import Split
 from .task import BadPredictions, Task, task_for
+from .training import ABOUT_WEIGHTS, train
 from .types import Inputs
 
 ABOUT_MISSING_VALUES = re.compile(r"\bnans?\b|missing val|finite", re.IGNORECASE)
-ABOUT_WEIGHTS = re.compile(r"sample.weight", re.IGNORECASE)
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.EROFS, errno.EFBIG)
 ONE_ROW_CALLS, ONE_ROW_SECONDS = 25, 0.01  # timing one row stops at whichever comes first
 
@@ -132,10 +134,11 @@ def _fit_and_score(case: Case, data: Split, seed: int, notes: Notes) -> Result:
         notes.hidden_texts = set(texts) - set(shown.values())
         if type(final_step(estimator)[0]).__name__ in ("SVR", "NuSVR"):
             case.require_feasible(MAX_SVR_ROWS)
-        task = task_for(estimator, data)
+        task, fit_seconds = task_for(estimator, data), 0.0
         X_test = copy.deepcopy(data.X_test)  # a model may change its arguments
         with _excusing_gaps(case, data):
-            fit_seconds = 0.0 if case.model.fitted else _fit(task, data, shown)
+            if not case.model.fitted:
+                task, fit_seconds = train(task, case.model.fit_path, shown)
             started = time.perf_counter()
             raw = task.predict(X_test)
             predict_seconds = time.perf_counter() - started
@@ -145,7 +148,9 @@ def _fit_and_score(case: Case, data: Split, seed: int, notes: Notes) -> Result:
         fields["predictions"], fields["sketch"] = fingerprint(output.numbers, single_precision)
         if case.time_one_row:
             fields["row_seconds"] = _one_row_seconds(task, frames.take(data.X_test, np.arange(1)))
-    shown |= parameters.fitted_parameters(estimator)
+        if data.columns_to_weigh and output.predictions:
+            fields["importance"] = importances(task)
+    shown |= parameters.fitted_parameters(task.estimator)
     return case.result(
         "measured",
         fit_seconds=round(fit_seconds, 7),
@@ -211,44 +216,18 @@ def _reads_labels(model: Model, predictions: Predictions, X: Inputs) -> bool:
 
 def _provenance(case: Case) -> Fields:
     versions, files = provenance.imported(None if case.own else case.model.framework)
-    named = [path for path in (case.model.file, *case.source.files) if path and path.is_file()]
-    files = files | {path.name: provenance.file_digest(path) for path in named}
-    return {"versions": versions, "files": files}
+    named = [path for path in (*case.source.files, case.model.file) if path and path.exists()]
+    files = files | {path.name: _digest_of(path) for path in named}
+    saved = files.get(case.model.file.name, "") if case.model.file else ""
+    return {"versions": versions, "files": files, "saved": saved}
 
 
-def _fit(task: Task, data: Split, settings: dict[str, str]) -> float:
-    """Fit the model and return the seconds that it took.
-
-    A table's own weights are only for the models that take them, and `settings` notes which did.
-    """
-    if data.weights is None:
-        return _timed_fit(task, data, {})
-    if not data.weights_are_optional:
-        return _timed_fit(task, data, _weighting(task, data))
-    with suppress(Unsupported):
-        settings["sample_weight"] = "used in fit"
-        return _timed_fit(task, data, _weighting(task, data))
-    settings["sample_weight"] = "not taken by fit"
-    return _timed_fit(task, data, {})
-
-
-def _weighting(task: Task, data: Split) -> dict[str, object]:
-    """Return the argument of `fit` that takes the weights to the model."""
-    if (argument := weight_argument(task.estimator)) is None:
-        raise Unsupported("fit takes no sample_weight")
-    return {argument: copy.copy(data.weights)}
-
-
-def _timed_fit(task: Task, data: Split, weighting: dict[str, object]) -> float:
-    X, y = copy.deepcopy(data.X), task.targets()
-    started = time.perf_counter()
-    try:
-        task.estimator.fit(X, y, **weighting)
-    except (TypeError, ValueError) as error:
-        if weighting and ABOUT_WEIGHTS.search(str(error)):
-            raise Unsupported("fit takes no sample_weight") from error
-        raise
-    return max(time.perf_counter() - started, 1e-7)
+def _digest_of(path: Path) -> str:
+    """Hash a file, or all the files in a folder."""
+    if not path.is_dir():
+        return provenance.file_digest(path)
+    inside = sorted(file for file in path.rglob("*") if file.is_file())
+    return frames.digest("".join(map(provenance.file_digest, inside)).encode())
 
 
 @contextmanager

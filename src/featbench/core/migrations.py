@@ -15,6 +15,7 @@ from .losses import ERROR_RATE, LOG_LOSS, NRMSD
 from .parameters import HIDDEN
 from .result import Result, Scores, TableScores, by_case
 from .split import Split
+from .table_record import Part, TableRecord
 from .types import Floats
 
 GAP_SPELLINGS = "None", "<NA>", "NaT"
@@ -82,6 +83,14 @@ def as_mean_loss(scores: Scores, rows: int, power: int) -> Scores:
     if scores.rows != UNCOUNTED:
         return scores
     return Scores(scores.value / max(rows, 1) ** (1 / power), rows=rows)
+
+
+def table_record(result: Result) -> TableRecord | None:
+    """Return the record of a result's table. Of that, format 2 has only the number of rows."""
+    size = re.match(r"([1-9][\d,]{0,9}) rows, ", result.split)
+    if result.table_record or not size or "test file" in result.split:
+        return result.table_record
+    return TableRecord((Part(int(size[1].replace(",", ""))),))
 
 
 def data_digest(data: Split, recorded: Result | None) -> str:

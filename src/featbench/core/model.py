@@ -52,4 +52,5 @@ class Model:
     metrics: tuple[Metric, ...] = ()  # with none, it has the default loss
     fitted: bool = False  # whether it is scored as it arrives
     path: str = ""  # a user's import path
+    fit_path: str = ""  # that of a function that fits it
     file: Path | None = None  # where it is saved

@@ -10,13 +10,13 @@ import numpy as np
 from .bins import Bins
 from .losses import NRMSD
 from .predictions import Predictions
+from .table_record import Count, NewRows, RowChange, TableRecord
 from .types import Floats
 
 Status: TypeAlias = Literal[
     "measured", "passed", "failed", "broken", "unsupported", "skipped", "refused", "unavailable"
 ]
 Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0)]
-Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
 WHOLE_TABLE = 0  # as `rows`: every row, in folds, with a fold's number as its seed
 OUTPUT = "output"  # a transformer's `metric`: it has no score, only output that may change
@@ -135,6 +135,14 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: dict[str, str] = {}
     parameters: dict[str, str] = {}
     columns: dict[str, str] = {}
+    saved: str = ""  # a digest of the file of a model that arrived fitted
+    unseen: bool = False  # whether such a model was scored on rows that it never trained on
+    # These are on the first fold of a table that the settings name.
+    table_record: TableRecord | None = None
+    importance: dict[str, float] = {}  # by column
+    row_change: RowChange | None = None  # since the result that this one is held to
+    leaks: tuple[str, ...] = ()  # among the columns that have changed since then
+    new_rows: NewRows | None = None
     # These two hold something for each held-out row, so they are never written.
     errors: Floats | None = None  # in a study, for its blends
     held_out: Predictions | None = None  # on a table, for its scores by block and slice

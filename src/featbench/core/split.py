@@ -1,6 +1,6 @@
 """The rows that one fit trains on and is scored on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,8 @@ class Split:
     test_weights: Floats | None = None  # a table's own, which weight its scores
     weights_are_optional: bool = False  # a table's own are, and a condition's are what is tested
     test_rows: Integers | None = None  # their numbers in the table
+    groups: Array | None = None  # of the training rows
+    columns_to_weigh: Sequence[str] = ()  # for their importance to the fitted model
     validation_rows: int = 0  # this many of the first test rows are kept out of the score
 
     def with_targets(self, change: Callable[[Array], Array]) -> "Split":
@@ -36,7 +38,8 @@ class Split:
         """Leave out a few training rows: a harmless nudge that moves even an unseeded model."""
         kept = thinned(np.arange(len(self.y)), np.random.RandomState(seed))
         weights = None if self.weights is None else self.weights[kept]
-        return replace(self, X=take(self.X, kept), y=self.y[kept], weights=weights)
+        groups = None if self.groups is None else self.groups[kept]
+        return replace(self, X=take(self.X, kept), y=self.y[kept], weights=weights, groups=groups)
 
     def digest(self, gap: str = "nan") -> str:
         """Return a digest of all the values, in which missing text is spelt as `gap`."""

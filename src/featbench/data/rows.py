@@ -1,14 +1,16 @@
 """A user's table in memory, and how a case gets its training and test rows from it."""
 
 from collections.abc import Callable, Mapping, Sized
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..comparison.splits import Folds, RowSplitter, SplitRule
 from ..core import frames
 from ..core.case import SHARED, Case, Source
+from ..core.dates import timeline
 from ..core.errors import BadInput
 from ..core.split import Split
 from ..core.types import Array, Floats, Inputs, Integers, Mask, Vector
@@ -17,6 +19,7 @@ from .filters import rows_where
 
 # A condition as text, a true or false for each row, or a function of X that gives those.
 SliceLike = str | Vector | Callable[..., Vector]
+Values = TypeVar("Values", bound=Vector)
 
 
 @dataclass(eq=False)
@@ -29,7 +32,10 @@ class Rows:
     weights: Floats | None = None  # for the scores
     fit_weights: Floats | None = None  # the same, unless an old revision fitted with others
     slices: dict[str, Mask] = field(default_factory=dict)  # those that the user named
-    _splitters: dict[bytes | None, RowSplitter] = field(default_factory=dict, repr=False)
+    keys: tuple[Array, ...] = ()  # the columns that tell the rows apart, if the user named them
+    _splitters: dict[bytes | None, RowSplitter] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @cached_property
     def classes(self) -> Array | None:
@@ -38,6 +44,39 @@ class Rows:
     @cached_property
     def spread(self) -> float | None:
         return float(self.y.astype(float).std()) if self.y.dtype.kind in "biuf" else None
+
+    @cached_property
+    def parts(self) -> list[Integers]:
+        """The rows of the table, and apart from them those of its test file, each oldest first."""
+        rows, rule = np.arange(len(self.y)), self.rule
+        if rule.first_test_row:
+            return list(np.split(rows, [rule.first_test_row]))
+        if rule.times is None:
+            return [rows]
+        return [np.argsort(timeline(rule.times, rule.column), kind="stable")]
+
+    def fields(self) -> dict[str, Any]:
+        """Return what this table was made from, by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+
+    def taken(self, rows: Integers, first_test_row: int) -> "Rows":
+        """Return a table of these rows, in this order."""
+
+        def take(values: Values | None) -> Values | None:
+            return None if values is None else frames.take(values, rows)
+
+        if np.array_equal(rows, np.arange(len(self.y))):
+            return self
+        times, groups = take(self.rule.times), take(self.rule.groups)
+        return Rows(
+            frames.take(self.X, rows),
+            self.y[rows],
+            replace(self.rule, times=times, groups=groups, first_test_row=first_test_row),
+            take(self.weights),
+            take(self.fit_weights),
+            {name: members[rows] for name, members in self.slices.items()},
+            tuple(column[rows] for column in self.keys),
+        )
 
     def splitter(self, copies: bytes | None = None) -> RowSplitter:
         """Return what splits the table, with its copied rows as packed here or else as found."""
@@ -88,6 +127,7 @@ class Rows:
             facts=facts,
             test_weights=None if self.weights is None else self.weights[test],
             test_rows=test,
+            groups=None if self.rule.groups is None else np.asarray(self.rule.groups)[train],
         )
 
 
@@ -101,6 +141,10 @@ class TableSource(Source):
     def rows(self) -> Rows:
         raise NotImplementedError
 
+    def rows_for(self, case: Case) -> Rows:
+        """Return the rows that this case is measured on."""
+        return self.rows()
+
     def private(self) -> tuple[Inputs, Array] | tuple[()]:
         try:
             return self.rows().X, self.rows().y
@@ -109,9 +153,9 @@ class TableSource(Source):
 
     def split(self, case: Case) -> Split:
         """Return the fold that the case's seed numbers, or a sample if it asks for some rows."""
-        rows = self.rows()
         if case.rows:
-            return _sample(rows, case)
+            return _sample(self.rows(), case)
+        rows = self.rows_for(case)
         folds = rows.folds_for(case)
         train, test = folds.parts[case.seed % len(folds.parts)]
         return rows.select(
@@ -123,6 +167,7 @@ class TableSource(Source):
             passes=folds.passes,
             copies=rows.splitter_for(case).packed_copies,
             columns=rows.column_digests,
+            unseen=case.model.fitted and rows.rule.names_unseen_rows,
         )
 
 

@@ -7,17 +7,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 
 from ..comparison.splits import SplitRule
 from ..core import frames, privacy
+from ..core.case import Case
 from ..core.errors import BadInput, Unavailable, require_known
 from ..core.imports import resolve
+from ..core.split import Split
 from ..core.types import Floats, Frame, Inputs, Series, Vector
 from .checks import checked_table
+from .matching import Match, match
+from .recording import require_unique
 from .rows import Rows, TableSource, checked_weights, named_slice
+from .table_facts import with_table_facts
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+_matches: dict[tuple["Table", bytes, bool], Match] = {}  # the latest, by table and record
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,9 @@ class Table(TableSource):
     time: str = ""
     group: str = ""
     test: Path | None = None
+    since: str = ""
+    held_out: bool = False
+    key: tuple[str, ...] = ()
     shuffle: bool = False
     drop: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
@@ -53,6 +64,23 @@ class Table(TableSource):
             raise loaded
         return loaded
 
+    def match_for(self, case: Case) -> Match:
+        """Find the rows that the case's recorded result was measured on."""
+        rows, record = self.rows(), case.recorded.table_record if case.recorded else None
+        if record is None:
+            return Match(rows, np.empty(0, int))
+        if (place := (self, msgspec.json.encode(record), case.model.fitted)) not in _matches:
+            _matches.clear()  # each holds a copy of the table
+            _matches[place] = match(rows, record, case.model.fitted)
+        return _matches[place]
+
+    def rows_for(self, case: Case) -> Rows:
+        return self.match_for(case).shared
+
+    def split(self, case: Case) -> Split:
+        data = super().split(case)
+        return data if case.rows else with_table_facts(data, case, self.match_for(case))
+
     def load(self) -> Rows:
         """Read and check the table. The model gets every column but its weight and `drop`."""
         inputs, target, first_test_row = self._from_file() if self.file else self._from_function()
@@ -63,11 +91,14 @@ class Table(TableSource):
             raise BadInput(
                 f"table {self.name}: {self.target!r} is its target, and cannot be {role}"
             )
-        require_known("column", filter(None, [self.time, self.group, *sorted(hidden)]), labels)
+        named = [self.time, self.group, *self.key, *sorted(hidden)]
+        require_known("column", filter(None, named), labels)
         rule = SplitRule(
             first_test_row,
             times=X[labels[self.time]] if self.time else None,
             groups=X[labels[self.group]] if self.group else None,
+            since=self.since,
+            held_out=self.held_out,
             shuffle=self.shuffle,
             column=self.time or self.group,
             advice='name its split in [tool.featbench]: time = "{}", group = COLUMN, or split = '
@@ -78,10 +109,14 @@ class Table(TableSource):
         weights = fit_weights if self.scored_by is None else self._weights(X, self.scored_by)
         target_column = {self.target: y} if self.target else {}
         slices = {name: named_slice(name, rows, X, target_column) for name, rows in self.slices}
+        keys = tuple(frames.column(X, name) for name in self.key)
         if hidden:
             kept = [label for name, label in labels.items() if name not in hidden]
             X = X[kept] if frames.is_frame(X) else np.column_stack([X[at] for at in kept])
-        return Rows(X, y, rule, weights, fit_weights, slices)
+        rows = Rows(X, y, rule, weights, fit_weights, slices, keys)
+        if keys:
+            require_unique(f"table {self.name}: its key {', '.join(self.key)}", keys, rows.parts)
+        return rows
 
     def _weights(self, X: Inputs, name: str) -> Floats | None:
         if not name:

@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from ..core import migrations
 from ..core.model import FOUNDATIONS, LIBRARIES
 from ..core.result import Result
+from ..data.profiles import difference
 
 ABSENT = "(absent)"
 LONGEST_MOVE = 60  # characters; a parameter with longer values is only named
+# As multiples of the largest old importance: from the first a column matters, and from the second
+# its values are so far off that they swamp the model.
+MATTERS, SWAMPS = 0.05, 10
+SCRAMBLED = 0.25  # such a column has kept its figures, and less than this of its importance
 Moves = dict[str, tuple[str, str]]  # by name, the old value and the new
 
 
@@ -20,6 +25,7 @@ class Causes:
     files: Moves = field(default_factory=dict)
     columns: Moves = field(default_factory=dict)
     parameters: Moves = field(default_factory=dict)
+    column_changes: dict[str, str] = field(default_factory=dict)  # in words, the most harmful first
 
     def __bool__(self) -> bool:
         return bool(self.versions or self.files or self.columns or self.parameters)
@@ -30,11 +36,14 @@ class Causes:
         both_ran = old.measured and new.measured
         # A worker imports more as it goes, and a failed fit reveals fewer settings, so there only
         # the names on both sides count.
+        columns = _moved(old.columns, new.columns, bool(old.columns and new.columns))
+        column_changes = _column_changes(old, new, columns)
         return cls(
             _moved(old.versions, new.versions, False),
             _moved(old.files, new.files, False),
-            _moved(old.columns, new.columns, bool(old.columns and new.columns)),
+            {name: columns[name] for name in column_changes},
             _moved(migrations.comparable_parameters(old, new), new.parameters, both_ran),
+            column_changes,
         )
 
     @classmethod
@@ -42,7 +51,7 @@ class Causes:
         """Gather the causes of several cases."""
         whole = cls()
         for part in several:
-            for name in ("versions", "files", "columns", "parameters"):
+            for name in ("versions", "files", "columns", "parameters", "column_changes"):
                 setattr(whole, name, getattr(part, name) | getattr(whole, name))
         return whole
 
@@ -57,11 +66,7 @@ class Causes:
     def lines(self) -> list[str]:
         """Put each cause in a few words, with the likeliest first."""
         versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
-        columns = [
-            f"column {name} "
-            + ("is new" if old == ABSENT else "is gone" if new == ABSENT else "has other values")
-            for name, (old, new) in self.columns.items()
-        ]
+        columns = [f"column {name} {words}" for name, words in self.column_changes.items()]
         # A value that changed is a likelier cause than a name that came or went.
         names = sorted(self.parameters, key=lambda name: (ABSENT in self.parameters[name], name))
         # XGBoost reports again, under a longer name, what the user has set.
@@ -75,6 +80,32 @@ class Causes:
             f"{n}: {move}" if len(move) < LONGEST_MOVE else n for n, move in moves.items()
         ]
         return [*versions, *columns, *self.files, *parameters]
+
+
+def _column_changes(old: Result, new: Result, moved: Moves) -> dict[str, str]:
+    """Say how each column changed. First come those whose loss the model feels most."""
+    was, now = (fit.table_record.profiles if fit.table_record else {} for fit in (old, new))
+    # Where the rows differ, every digest does, so only a change in the figures can tell.
+    has_same_rows = new.row_change.same if new.row_change else old.data == new.data
+    largest = max(old.importance.values(), default=0)
+
+    def felt(name: str) -> float:
+        """Return the importance that a column lost, or gained if it now swamps all others."""
+        lost = old.importance.get(name, 0) - new.importance.get(name, 0)
+        return lost if lost > 0 else -lost * (-lost > SWAMPS * largest)
+
+    def words(name: str) -> str:
+        if ABSENT in moved[name]:
+            return "is new" if moved[name][0] == ABSENT else "is gone"
+        if name in was and name in now and (differs := difference(was[name], now[name])):
+            return differs
+        before = old.importance.get(name, 0)
+        if before > MATTERS * largest > 0 and new.importance.get(name, before) < SCRAMBLED * before:
+            return "looks scrambled"
+        return "has other values" if has_same_rows else ""
+
+    described = {name: words(name) for name in sorted(moved, key=lambda name: -felt(name))}
+    return {name: text for name, text in described.items() if text}
 
 
 def _moved(old: Mapping[str, str], new: Mapping[str, str], all_names: bool) -> Moves:

@@ -68,6 +68,28 @@ class Slice:
     fails: bool
 
 
+@dataclass(frozen=True)
+class ColumnDrift:
+    """A column that is unlike in the added rows to anything in the table's past.
+
+    Attributes
+    ----------
+    column : str
+        Its name, or "the target".
+    fault : str
+        What is unusual, such as "has more gaps".
+    change : float or None
+        The harm that this does on such rows, if it could be measured: 0.2 is 20% more loss.
+    fails : bool
+        Whether that alone fails the model.
+    """
+
+    column: str
+    fault: str
+    change: float | None
+    fails: bool
+
+
 @dataclass(eq=False)
 class Change:
     """The verdict on one case.
@@ -87,6 +109,10 @@ class Change:
         rules out harm above `high`.
     slices : list of Slice
         Where the added loss lies.
+    rows_added, rows_dropped : int
+        How the table's rows have changed. The figures above are for those that both sides have.
+    drift : list of ColumnDrift
+        The columns that are unusual in the added rows, with the most harmful first.
     findings : list of Finding
         Every effect that was judged, with its `metric`, `rows`, `before`, `after`, `effect`,
         `limit` and `verdict`. The main metric's comes first.
@@ -104,6 +130,10 @@ class Change:
     low: float = math.nan
     high: float = math.nan
     slices: list[Slice] = field(default_factory=list)
+    rows_added: int = 0
+    rows_dropped: int = 0
+    drift: list[ColumnDrift] = field(default_factory=list)
+    data_fails: bool = field(default=False, repr=False)  # whether the added rows fail it
     findings: list[Finding] = field(default_factory=list, repr=False)
     causes: Causes = field(default_factory=Causes, repr=False)
     split: str = field(default="", repr=False)  # how a whole table was divided
@@ -119,6 +149,10 @@ class Change:
     @property
     def model(self) -> str:
         return self.key.model
+
+    def note(self, remark: str) -> None:
+        """Add to the reason for the verdict."""
+        self.detail = "; ".join(filter(None, [self.detail.partition("\n")[0].rstrip("."), remark]))
 
     def conclude(self, verdict: Verdict, detail: str = "") -> "Change":
         """Set the verdict and its reason, and return this change."""

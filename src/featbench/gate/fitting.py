@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ..comparison.decide import Verdict
-from ..core.case import Case
+from ..core import migrations
+from ..core.case import CLEAN, Case
 from ..core.result import Key, Result, by_case
 from ..run.runner import Runner, in_order
 from .causes import Causes
 from .changes import REGRESSIONS
 from .judging import Comparison, judge
 from .plan import Plan
+from .refresh.added_rows import measure_added_rows
 from .summary import case_line
 from .table_scoring import TableScorer, can_be_scored
 from .triage import complete_streams, one_fit_is_enough
@@ -63,6 +65,10 @@ class Fitting:
         if stop_at_failure and self._failed:
             self.plan = self.plan.only(self._failed)
             self.fits = {key: self.fits[key] for key in self._failed}
+        for key, (first, *others) in self.fits.items():
+            if self._has_added_rows(first):
+                new_rows = measure_added_rows(self._cases(key, [0])[0], self.runner)
+                self.fits[key] = [first.but(new_rows=new_rows), *others]
         return self._with_further_streams()
 
     def against_stored(self) -> Comparison:
@@ -70,6 +76,12 @@ class Fitting:
         for key in self.fits:
             self._score_table(key)
         return self._with_further_streams()
+
+    def _has_added_rows(self, first: Result) -> bool:
+        """Tell whether a table has grown, on a case that can be compared and has no condition."""
+        has_grown = first.row_change and first.row_change.added and first.measured
+        is_clean = first.condition == CLEAN.name
+        return bool(has_grown and is_clean and self.plan.stored[first.key][0].data == first.data)
 
     def _with_further_streams(self) -> Comparison:
         comparison = self._judged()
@@ -131,10 +143,9 @@ class Fitting:
         """Return the case on each of these seeds, tied to the rows of its stored results."""
         case = self.plan.cases[key]
         is_free = self._ignores_stored_splits and not case.rows
-        stored = (
-            {} if is_free else {result.seed: result for result in self.plan.stored.get(key, ())}
-        )
-        return [replace(case, seed=seed, recorded=_lightened(stored.get(seed))) for seed in seeds]
+        fits = [] if is_free else self.plan.stored.get(key, [])
+        stored = {fit.seed: _lightened(fit, fits[0]) for fit in fits}
+        return [replace(case, seed=seed, recorded=stored.get(seed)) for seed in seeds]
 
     def _seeds(self, first: Result) -> Sequence[int]:
         if first.probe:
@@ -199,6 +210,7 @@ class Fitting:
             self.runner.progress.say(line)
 
 
-def _lightened(stored: Result | None) -> Result | None:
-    """Lighten a stored result, since a worker needs only what says which rows it used."""
-    return stored and stored.without_rows().but(table=None, parameters={}, versions={})
+def _lightened(stored: Result, first: Result) -> Result:
+    """Keep what says which rows a stored result used, since a worker needs no more of it."""
+    record = migrations.table_record(first)
+    return stored.without_rows().but(table=None, parameters={}, versions={}, table_record=record)

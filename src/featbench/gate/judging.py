@@ -8,6 +8,7 @@ from ..core.errors import Exit
 from ..core.result import Key, Result, by_case
 from ..store.results import Criteria
 from .changes import REGRESSIONS, UNDECIDED, Change
+from .data_verdicts import hold_to_data
 from .timing import Timing, timings
 from .triage import Pair, triage
 from .verdicts import hold_to_bounds, judge_changes
@@ -61,6 +62,7 @@ def judge(
     judge_changes(changes, criteria, runs)
     for change in changes:
         hold_to_bounds(change, new.get(change.key, []), criteria)
+    hold_to_data(changes, old, new, criteria, runs)
     changes.sort(key=_worst_first)
 
     matched = [_pairs(old[key], new[key]) for key in old.keys() & new.keys()]

@@ -17,6 +17,11 @@ RECALL_DROPS = 0.1, 0.2
 SLICE_RISE, SLICE_SHARE = 0.1, 0.03
 # It is excused by a slice that fell about as sharply, and won back this share of its loss.
 WON_BACK = 0.25
+# Added rows fail from this harm as a whole, as a slice does, or from the second through a column
+# that is unlike anything in its past.
+NEW_ROWS, COLUMN = 0.1, 0.05
+# A new or changed column that takes away this share of the error is taken for a leak.
+TOO_GOOD = 0.8
 
 
 def for_table(tolerance: float) -> Limit:

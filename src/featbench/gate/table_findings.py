@@ -27,16 +27,16 @@ def metric_findings(
     change: Change, metrics: Sequence[str], criteria: Criteria
 ) -> Iterator[Finding]:
     """Yield each metric on the whole table, and then on each slice that the user named."""
-    old, new = table_of(change.old_fits), table_of(change.new_fits)
+    old, new = _old_named_slices(change), table_of(change.new_fits).named
     wholes = {
         metric: (whole_scores(change.old_fits, metric), whole_scores(change.new_fits, metric))
         for metric in metrics
     }
     for metric, (before, after) in wholes.items():
         yield _metric_finding(change, metric, before, after, criteria)
-    for key in (key for key in new.named if key in old.named):
+    for key in (key for key in new if key in old):
         for metric, (old_whole, new_whole) in wholes.items():
-            if (was := old.named[key].get(metric)) and (now := new.named[key].get(metric)):
+            if (was := old[key].get(metric)) and (now := new[key].get(metric)):
                 finding = _metric_finding(change, metric, was, now, criteria, abs(old_whole.value))
                 finding.rows, finding.share = slice_name(key), now.rows / max(new_whole.rows, 1)
                 yield finding
@@ -73,9 +73,22 @@ def slice_name(key: str) -> str:
     return key.rpartition("@")[0]
 
 
+def _old_named_slices(change: Change) -> dict[str, dict[str, Scores | None]]:
+    """Return the old side's named slices, by the keys that they have on the new side.
+
+    On the same data, other rows mean another condition. On changed data, the name has to do.
+    """
+    old, new = table_of(change.old_fits).named, table_of(change.new_fits).named
+    rows = change.new_fits[0].row_change
+    if not (change.causes.columns or (rows and not rows.same)):
+        return old
+    by_name = {slice_name(key): scores for key, scores in old.items()}
+    return {key: by_name[slice_name(key)] for key in new if slice_name(key) in by_name}
+
+
 def slices_never_recorded(change: Change) -> list[str]:
     """Name the user's slices that the two sides cannot be compared on."""
-    old, new = table_of(change.old_fits).named, table_of(change.new_fits).named
+    old, new = _old_named_slices(change), table_of(change.new_fits).named
     return [
         f"the slice {slice_name(key)}"
         for key in new

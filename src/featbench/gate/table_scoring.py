@@ -39,10 +39,12 @@ class TableScorer:
     """
 
     def __init__(self) -> None:
-        self._binned: dict[tuple[str, bool], BinnedTable] = {}
+        self._binned: dict[tuple[str, bool, str], BinnedTable] = {}
 
-    def bins_of(self, case: Case, runner: Runner) -> BinnedTable:
-        if (place := (case.feature, case.model.fitted)) not in self._binned:
+    def bins_of(self, case: Case, first: Result, runner: Runner) -> BinnedTable:
+        """Bin the rows that the case's first fit was measured on."""
+        rows = first.table_record.target if first.table_record else ""
+        if (place := (case.feature, case.model.fitted, rows)) not in self._binned:
             self._binned[place] = runner.call(partial(_bin, case))
         return self._binned[place]
 
@@ -51,7 +53,7 @@ class TableScorer:
     ) -> None:
         """Score every slice by block, since a later check may need any of them."""
         for case, fits in cases:
-            side = _Side(case, fits, self.bins_of(case, runner))
+            side = _Side(case, fits, self.bins_of(case, fits[0], runner))
             table = runner.call(side.table_scores)
             keys, parts = list(table.found), min(runner.parallelism, MOST_PARTS)
             calls = [partial(side.slices_by_block, keys[part::parts]) for part in range(parts)]
@@ -59,7 +61,7 @@ class TableScorer:
 
     def score_pair(self, case: Case, old: list[Result], new: list[Result], runner: Runner) -> None:
         """Score the sides that still have predictions, by block only where a slice looks worse."""
-        bins = self.bins_of(case, runner)
+        bins = self.bins_of(case, new[0], runner)
         sides = [_Side(case, fits, bins) for fits in (old, new) if can_be_scored(fits)]
         tables = runner.call_all([side.table_scores for side in sides])
         for side, table in zip(sides, tables, strict=True):
@@ -74,7 +76,7 @@ class TableScorer:
 
 def _rows_of(case: Case) -> Rows:
     assert isinstance(case.source, TableSource)
-    return case.source.rows()
+    return case.source.rows_for(case)
 
 
 def _bin(case: Case) -> BinnedTable:
@@ -107,8 +109,11 @@ class _Side:
         metrics = [*held_out.metrics, WRONG_LABELS] if is_classifier else held_out.metrics
         classes, class_names = _recalls(held_out, rows) if is_classifier else ({}, {})
         tried = slices.candidates(self.binned.bins, held_out.most_slices(held_out.metrics[0]))
+        whole = {metric.name: held_out.whole(metric) for metric in metrics}
+        if not rows.folds_for(self.case).as_recorded:  # so only the blocks can be paired
+            whole = {name: _without_fits(scores) for name, scores in whole.items()}
         return TableScores(
-            whole={metric.name: held_out.whole(metric) for metric in metrics},
+            whole=whole,
             named=dict(_named_slice(held_out, *named) for named in rows.slices.items()),
             classes=classes,
             found=self._found(held_out, tried, by_block=False),
@@ -131,6 +136,10 @@ class _Side:
             if scores and scores.rows >= FEWEST_ROWS:
                 found[key] = scores
         return found
+
+
+def _without_fits(scores: Scores) -> Scores:
+    return msgspec.structs.replace(scores, by_fit=()) if scores.packed_shifts else scores
 
 
 def _named_slice(held_out: HeldOut, name: str, rows: Mask) -> tuple[str, dict[str, Scores | None]]:

@@ -25,7 +25,7 @@ def triage(key: Key, before: Sequence[Result], after: Sequence[Result]) -> Chang
     change.causes = Causes.between(*pairs[0]) if pairs else Causes()
     if any(old.data and new.data and old.data != new.data for old, new in pairs):
         why = (
-            "its rows, target, weights or split changed"
+            "its target, weights or split changed"
             if change.split
             else "its table or feature changed, or numpy's random streams did"
         )

@@ -68,6 +68,7 @@ class Project:
             model = saved.from_file(name, self._file(entry.saved), loader)
         else:
             model = own.from_path(name, _path(name, entry.make))
+            model = replace(model, fit_path=entry.fit and _path(name, entry.fit))
         return replace(model, tables=tuple(entry.tables) or only, metrics=metrics_of(entry.metric))
 
     def _table(self, name: str, entry: object) -> Table:
@@ -81,6 +82,9 @@ class Project:
             target=entry.target,
             time=entry.time,
             group=entry.group,
+            since=str(entry.since),
+            held_out=entry.held_out,
+            key=(entry.key,) if isinstance(entry.key, str) else tuple(entry.key),
             shuffle=bool(entry.split),
             drop=tuple(entry.drop),
             text=tuple(entry.text),

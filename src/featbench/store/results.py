@@ -17,7 +17,18 @@ from . import files
 
 FORMAT = 3
 # The fields that many results share, which a file states only once.
-SETUP = ("versions", "parameters", "files", "split", "folds", "passes", "copies", "columns")
+SETUP = (
+    "versions",
+    "parameters",
+    "files",
+    "saved",
+    "unseen",
+    "split",
+    "folds",
+    "passes",
+    "copies",
+    "columns",
+)
 TOLERANCE = 0.01
 # A summary may replace a file with one of these endings.
 PAGES = ("", ".md", ".markdown", ".html", ".htm", ".txt", ".log", ".out")

@@ -17,6 +17,7 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True):
     make: str = ""
     saved: str = ""
     load: str = ""
+    fit: str = ""
     tables: list[str] = []
     metric: str | dict[str, object] | list[str | dict[str, object]] = ""
     tolerance: float | None = None
@@ -24,6 +25,8 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if bool(self.make) == bool(self.saved) or (self.load and not self.saved):
             raise ValueError('a model needs make = "module:function" or saved = "FILE", not both')
+        if self.saved and self.fit:
+            raise ValueError("a saved model is never fitted, so it takes no fit")
         if self.saved and not self.tables:
             raise ValueError("a saved model needs the tables to score it on: tables = [...]")
         metrics_of(self.metric)  # so that a mistake is reported with its place in the file
@@ -38,6 +41,9 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
     time: str = ""
     group: str = ""
     test: str = ""
+    since: object = ""  # a date, with or without quotes, or a number
+    held_out: bool = False
+    key: str | list[str] = []
     split: Literal["shuffle"] | None = None
     drop: list[str] = []
     text: list[str] = []
@@ -53,6 +59,10 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("test and text are for a table from a file")
         if sum(map(bool, (self.time, self.group, self.test, self.split))) > 1:
             raise ValueError("a table takes only one of time, group, test and split")
+        if self.since != "" and not self.time:
+            raise ValueError('since needs the column that it refers to: time = "COLUMN"')
+        if self.held_out and (self.test or self.since != ""):
+            raise ValueError("a table takes only one of test, since and held_out")
 
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True):

@@ -39,7 +39,7 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
             before = Fitting(old, runner).on_every_seed()
             for key, fits in by_case(before).items():
                 if can_be_scored(fits):  # so that a column that has gone since can name a slice
-                    scorer.bins_of(old.cases[key], runner)
+                    scorer.bins_of(old.cases[key], fits[0], runner)
         _require_old_imports(before, old.stack, top, name)
     own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
     unscored = own_models - {result.model for result in before if result.measured}

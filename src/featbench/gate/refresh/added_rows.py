@@ -1,0 +1,28 @@
+"""Running the fits that judge a case's added rows, and keeping what they show."""
+
+from dataclasses import replace
+from functools import partial
+
+from ...core.case import Case
+from ...core.table_record import NewRows
+from ...run.runner import Runner
+from .harm import EARLIER, TODAY, design
+
+
+def measure_added_rows(case: Case, runner: Runner) -> NewRows:
+    """Measure the rows that the case's table has gained since its recorded result."""
+    experiment = runner.call(partial(design, case))
+    if experiment is None:
+        return NewRows()
+    # The user's metrics may be undefined on a few rows, so these fits have the default loss.
+    blank = replace(case, model=replace(case.model, metrics=()), recorded=None, time_one_row=False)
+    names = {f"{case.feature}, {name}": name for name in experiment.trials}
+    cases = [replace(blank, feature=f, source=experiment.trials[name]) for f, name in names.items()]
+    results = {names[result.feature]: result for result in runner.run(cases)}
+    predictions = {name: result.held_out for name, result in results.items() if result.held_out}
+    effects = tuple(experiment.effects(predictions))
+    # The earlier rows alone may lack a level or a class, which is no fault of the added ones.
+    telling = results.values() if results[EARLIER].measured else [results[TODAY]]
+    if failed := next((result for result in telling if not result.measured), None):
+        return NewRows(effects, True, failed.message, is_broken=not failed.prevented)
+    return NewRows(effects, judged=True)
