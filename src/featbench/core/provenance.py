@@ -9,7 +9,7 @@ import platform
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -58,10 +58,10 @@ def package_name(distribution: str) -> str:
     return canonical(distribution).removesuffix("-cpu")
 
 
-def installed() -> dict[str, Package]:
+def installed(path: Sequence[str] = ()) -> dict[str, Package]:
     """Return the installed packages by name. Of two, the first on the import path counts."""
-    folders = reversed(sys.path)
-    return {package.name: package for folder in folders for package in _packages_in(folder)}
+    folders = reversed(path or sys.path)
+    return {package.name: package for folder in folders for package in packages_in(folder)}
 
 
 def own_version() -> str:
@@ -226,7 +226,7 @@ def _first_digest(file: str) -> str:
 
 
 @cache
-def _packages_in(folder: str) -> list[Package]:
+def packages_in(folder: str) -> list[Package]:
     """List a folder's distributions from the names of their .dist-info folders.
 
     importlib.metadata would take a second, and fails on a .dist-info folder that is empty.
@@ -243,7 +243,7 @@ def _packages_in(folder: str) -> list[Package]:
 def _providers_in(folder: str) -> dict[str, list[Package]]:
     """Map each top-level module in a folder to the distributions that installed it."""
     providers = defaultdict(list)
-    for package in _packages_in(folder):
+    for package in packages_in(folder):
         if record := _text_of(package.folder / "RECORD"):
             modules = TOP_LEVEL_MODULE.findall(record)
         else:

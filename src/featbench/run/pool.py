@@ -22,6 +22,7 @@ from ..core.errors import Unavailable
 from ..core.imports import resolve
 from ..core.measure import attempt
 from ..core.result import Result
+from .links import copy_on_write
 from .memory import GB, usable_memory
 from .pickling import dumps
 from .stack import Stack
@@ -109,7 +110,7 @@ class WorkerPool:
         if thread not in self._workers:
             worker = self._workers[thread] = Worker(self._setup.stack)
             try:
-                self._supervise(worker, partial(_initialise, self._setup.shared), LOADING_SECONDS)
+                self._supervise(worker, partial(_initialise, self._setup), LOADING_SECONDS)
             except (WorkerFailure, Unavailable) as error:
                 self.stop_worker(thread)
                 last_line = worker.output.decode(errors="replace").strip().rpartition("\n")[2]
@@ -176,10 +177,11 @@ def _crash_frames(worker: Worker) -> str:
     return privacy.without_secrets("\n".join(frames[:MAX_CRASH_FRAMES]))
 
 
-def _initialise(shared: bytes) -> None:
+def _initialise(setup: WorkerSetup) -> None:
     """Inside a new worker, start tracking the files that it opens, and load the shared data."""
     provenance.watch_opened_files()
-    SHARED.update(pickle.loads(shared))
+    copy_on_write(setup.stack.links)
+    SHARED.update(pickle.loads(setup.shared))
 
 
 def _preload(case: Case) -> None:

@@ -34,6 +34,7 @@ class Stack:
     folder: Path | None = None  # the workers' working folder
     first: tuple[Path, ...] = ()  # folders that come before anything installed on the import path
     leave_no_trace: bool = False  # whether to keep __pycache__ out of the user's folders
+    links: frozenset[Path] = frozenset()  # links to the user's files, not to be written through
 
     def path(self) -> list[str]:
         """Return the import path: the stack's own folders, and then this process's."""
@@ -54,7 +55,8 @@ class Stack:
 
         variables = self.environment()
         old_variables = {name: os.environ.get(name) for name in variables}
-        old_path, old_folder = sys.path[:], Path.cwd()
+        old_path, old_folder, no_bytecode = sys.path[:], Path.cwd(), sys.dont_write_bytecode
+        sys.dont_write_bytecode = no_bytecode or self.leave_no_trace
         os.environ.update(variables)
         sys.path[:] = self.path()
         os.chdir(self.folder or old_folder)
@@ -63,7 +65,7 @@ class Stack:
                 yield
         finally:
             os.chdir(old_folder)
-            sys.path[:] = old_path
+            sys.path[:], sys.dont_write_bytecode = old_path, no_bytecode
             for name, value in old_variables.items():
                 if value is None:
                     os.environ.pop(name, None)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core import frames
 from ...core.errors import BadInput, Unavailable
-from ...core.provenance import file_digest, installed, package_name
+from ...core.provenance import file_digest
 from ...core.result import Key, Result, by_case
 from ...data.tables import Table
 from ...models.presets import PRESETS
@@ -21,8 +21,7 @@ from ..fitting import Fitting
 from ..plan import Plan
 from ..table_scoring import TableScorer, can_be_scored
 from . import checkout
-from .pins import pins
-from .releases import ReleaseCache
+from .old_packages import old_packages
 
 
 def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = False) -> Verdicts:
@@ -32,15 +31,19 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
     top = Path(checkout.git(plan.scope.folder, "rev-parse", "--show-toplevel"))
     plan, scorer = replace(plan, stack=replace(plan.stack, leave_no_trace=True)), TableScorer()
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
-        tree = Path(folder, "tree")
+        tree = Path(folder, "tree").resolve()
         borrowed = checkout.export(top, name, tree)
-        old = _at_revision(plan, top, tree, ReleaseCache(Path(folder)))
-        with Runner(workers, old.stack) as runner:
+        packages = old_packages(plan.scope.folder, top, tree, borrowed, name)
+        old = _at_revision(plan, top, tree, packages)
+        with (
+            checkout.watching_links(top, tree, borrowed) as links,
+            Runner(workers, replace(old.stack, links=links)) as runner,
+        ):
             before = Fitting(old, runner).on_every_seed()
             for key, fits in by_case(before).items():
                 if can_be_scored(fits):  # so that a column that has gone since can name a slice
                     scorer.bins_of(old.cases[key], runner)
-        _require_old_imports(before, old.stack, top, name)
+        _require_old_imports(before, top, tree, name)
     own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
     unscored = own_models - {result.model for result in before if result.measured}
     failed = [result for result in before if result.prevented or result.model in unscored]
@@ -60,19 +63,22 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
     return verdicts
 
 
-def _require_old_imports(before: list[Result], stack: Stack, top: Path, revision: str) -> None:
-    """Refuse an old side that imported one of the project's modules from the working tree."""
-    tracked = checkout.git(top, "ls-files", "-z", "*.py").split("\0")
-    for file in {file for result in before for file in result.files if file.endswith(".py")}:
-        is_tracked = any(f"/{path}".endswith(f"/{file}") for path in tracked)
-        if is_tracked and not any((place / file).exists() for place in stack.first):
+def _require_old_imports(before: list[Result], top: Path, tree: Path, revision: str) -> None:
+    """Refuse an old side that imported one of the project's modules from outside the revision."""
+    tracked = checkout.git(top, "ls-files", "-z", "--recurse-submodules", "*.py").split("\0")
+    old = [path.relative_to(tree).as_posix() for path in tree.rglob("*.py") if path.is_file()]
+    for file, digest in {pair for result in before for pair in result.files.items()}:
+        today, then = (
+            [p for p in paths if f"/{p}".endswith(f"/{file}")] for paths in (tracked, old)
+        )
+        if (today or then) and digest not in (file_digest(tree / path) for path in then):
             raise Unavailable(
-                f"{revision} imported the working tree's {file}; add its folder to PYTHONPATH"
+                f"{revision} imported today's {file}, and not its own; add its folder to PYTHONPATH"
             )
 
 
-def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan:
-    """Plan the same cases with the revision's code and pins.
+def _at_revision(plan: Plan, top: Path, tree: Path, packages: list[Path]) -> Plan:
+    """Plan the same cases with the revision's code, and its packages from these folders.
 
     Rows, splits, metrics and the weights of the scores stay today's.
     """
@@ -96,19 +102,10 @@ def _at_revision(plan: Plan, top: Path, tree: Path, cache: ReleaseCache) -> Plan
                 case, source=source, model=replace(model, metrics=case.model.metrics)
             )
 
-    now, present = pins(today.root) | pins(top), installed()
-    differing = {
-        name: version
-        for name, version in (pins(tree) | pins(root)).items()
-        if now.get(name) != version
-        and name != "featbench"
-        # A lock also lists what is for other platforms, or for extras that are not installed.
-        and (name not in now or package_name(name) in present)
-    }
     inside = [
         Path(p) for p in plan.stack.path() if "-packages" not in p and Path(p).is_relative_to(top)
     ]
-    first = *then.import_path, *map(moved, inside), *cache.exactly(differing)
+    first = *then.import_path, *map(moved, inside), *packages
     gone = [
         Key("gate", table, name, "clean", 0)
         for name in then.models.keys() - today.models.keys()

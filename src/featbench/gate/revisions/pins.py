@@ -1,75 +1,92 @@
-"""Reads the exact versions that a project pins, from its requirements and lock files."""
+"""What a project's file says about one package: which releases it takes, and from where."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from packaging.markers import Marker
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 
-from ...core.provenance import canonical
-from ...store import files
-
-# Where two files pin the same package, the one that is read later wins.
-REQUIREMENT_FILES = ("requirements/*.txt", "constraints*.txt", "requirements*.txt")
-LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
-# The words by which lock files mark a package that does not come from an index.
-OTHER_SOURCES = {"git", "path", "editable", "virtual", "directory", "vcs"}
+# The part of a marker that asks which extras or groups were chosen.
+CHOICE = re.compile(
+    r"""\bextra\s*[=!]=\s*["'][^"']*["']"""
+    r"""|["'][^"']*["']\s*(?:[=!]=|in|not\s+in)\s*(?:extras?|dependency_groups)\b"""
+)
+ALWAYS = 'python_version >= "3"'
 
 
-def pins(root: Path) -> dict[str, str]:
-    """Return the pinned version of each distribution. A lock file has the last word."""
-    versions = dict(pin for line in _requirement_lines(root) if (pin := _parse_pin(line)))
-    for name in LOCK_FILES:
-        if (root / name).exists():
-            document = files.read_toml(root / name)
-            for package in document.get("package", document.get("packages", [])):
-                if _applies_here(package) and _is_from_an_index(package):
-                    versions[canonical(package["name"])] = package["version"]
-    return versions
+class Place(NamedTuple):
+    """Where a pin is stated. A project may pin one package differently in several places."""
+
+    file: str  # its path in the repository
+    part: str = ""  # an extra, a group or an included file
 
 
-def _requirement_lines(root: Path) -> list[str]:
-    """Collect the dependencies in pyproject.toml, and then the requirements files' lines."""
-    lines: list[str] = []
-    pyproject = root / "pyproject.toml"
-    if pyproject.exists():
-        lines += files.read_toml(pyproject).get("project", {}).get("dependencies", [])
-    for pattern in REQUIREMENT_FILES:
-        # In reverse, so that requirements.txt comes after requirements_dev.txt.
-        for file in sorted(root.glob(pattern), reverse=True):
-            lines += files.read_text(file).splitlines()
-    return lines
+class Wheel(NamedTuple):
+    """A file that a lock names, in the words of the pylock format."""
+
+    name: str
+    url: str
+    hashes: dict[str, str]
 
 
-def _parse_pin(line: str) -> tuple[str, str] | None:
-    """Return the name and version if a line pins one release for this Python and platform."""
-    # A comment, an option such as --hash, or a backslash may follow the requirement.
-    text = line.partition(" #")[0].partition(" --")[0].strip(" \t\\")
-    try:
-        requirement = Requirement(text)
-    except InvalidRequirement:
-        return None
-    exact = [
-        clause.version
-        for clause in requirement.specifier
-        if clause.operator == "==" and "*" not in clause.version
-    ]
-    applies = not requirement.marker or requirement.marker.evaluate({"extra": ""})
-    return (canonical(requirement.name), exact[0]) if exact and applies else None
+@dataclass(frozen=True)
+class Pin:
+    """A requirement or a lock file's entry. Two are equal if they are written alike."""
+
+    name: str
+    place: Place
+    releases: SpecifierSet = field(default_factory=SpecifierSet)
+    address: str = ""  # the archive or repository that it comes from, if not an index
+    hashes: frozenset[str] = frozenset()  # each as algorithm:digest
+    is_locked: bool = False
+    # How to get it. These hold absolute paths, which differ between two copies of a project.
+    sources: tuple[str, ...] = field(default=(), compare=False)  # options of a requirements file
+    archive: str = field(default="", compare=False)  # `address`, as a URL
+    wheels: tuple[Wheel, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return self.address if self.name == self.address else f"{self.name}{self.releases}"
+
+    @property
+    def is_exact(self) -> bool:
+        exact = (s.operator in ("==", "===") and "*" not in s.version for s in self.releases)
+        return bool(self.address) or any(exact)
+
+    def admits(self, version: str) -> bool:
+        """Tell whether this version may be the pinned one."""
+        return self.releases.contains(version, prereleases=True)
+
+    def is_same_release(self, other: "Pin") -> bool:
+        """Tell whether two pins ask for the same files. A lock may list more wheels in time."""
+        other_build = self.hashes and other.hashes and self.hashes.isdisjoint(other.hashes)
+        return (self.releases, self.address) == (other.releases, other.address) and not other_build
 
 
-def _is_from_an_index(package: Mapping[str, Any]) -> bool:
-    """Tell whether a lock file's entry is a published release, and not a folder or repository."""
-    source = package.get("source", {})
-    # Each format puts the word somewhere else.
-    words = {*source, *package, source.get("type")}
-    return "version" in package and OTHER_SOURCES.isdisjoint(words)
+@dataclass(frozen=True)
+class PinFile:
+    """A file that may hold pins, in one copy of the project."""
+
+    path: Path
+    name: str  # its path in the repository
+    locate: Callable[[Path], Path]  # finds a file that it refers to, which git may not hold
+
+    def url(self, address: str) -> str:
+        """Make a URL of an address, which may be a path from this file's folder."""
+        if address.startswith("file:"):
+            address = url2pathname(urlsplit(address).path)
+        elif "://" in address or address.startswith("$"):
+            return address
+        return self.locate(self.path.parent / address).as_uri()
 
 
-def _applies_here(package: Mapping[str, Any]) -> bool:
-    """Tell whether a lock file's entry is for this Python and platform."""
-    markers = package.get("resolution-markers") or [package.get("markers") or package.get("marker")]
-    return any(
-        not isinstance(marker, str) or Marker(marker).evaluate({"extra": ""}) for marker in markers
-    )
+def may_apply(marker: str | Marker | None) -> bool:
+    """Tell whether a marker holds for this Python and platform, with some extras and groups.
+
+    Which of those the user installed is known only from the versions that they have.
+    """
+    return not marker or Marker(CHOICE.sub(ALWAYS, str(marker))).evaluate()

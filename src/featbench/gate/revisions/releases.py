@@ -1,28 +1,25 @@
 """Installs other releases of packages into separate folders, never the user's environment."""
 
-import os
 import re
-import subprocess
-import sys
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
+from tempfile import mkdtemp
 
+import tomlkit
 from packaging.version import InvalidVersion, Version
 
 from ...core import provenance
-from ...core.errors import BadInput, Unavailable
+from ...core.errors import BadInput
 from ...core.model import FOUNDATIONS, LIBRARIES
+from .pins import Pin
+from .uv import Unusable, Uv
 
 NAME_OR_VERSION = re.compile(r"[A-Za-z0-9][\w.+!-]*")
 PIN = re.compile(r"^([\w.-]+)==(\S+)", re.MULTILINE)
 # The start of a line in a distribution's RECORD file.
 HASHED_PYTHON_FILE = re.compile(r"^.*\.py,sha256=[^,]*", re.MULTILINE)
 MOST_RELEASES = 200
-
-
-class Unusable(Unavailable):
-    """A release that will not install."""
 
 
 def same_release(first: str, second: str) -> bool:
@@ -37,56 +34,60 @@ def same_release(first: str, second: str) -> bool:
 class ReleaseCache:
     """Installs each release once, with uv, and returns folders to put on the import path.
 
-    Its methods take `pins`, which map packages' names to versions.
+    Where a method takes `pins`, they map packages' names to versions.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, uv: Uv) -> None:
+        self.uv = uv
         self.installed = provenance.installed()
         self._newest = cache(self._newest_matching)
 
     def with_dependencies(self, pins: Mapping[str, str]) -> tuple[Path, ...]:
         """Install these releases and whatever they need. Other packages keep their versions."""
         others = [package for name, package in self.installed.items() if name not in pins]
-        constraints = self.folder / "constraints.txt"
-        constraints.write_text(
-            "".join(f"{package.distribution}=={package.version}\n" for package in others), "utf-8"
-        )
+        held = "".join(f"{package.distribution}=={package.version}\n" for package in others)
+        constraints = self.uv.file("constraints.txt", held)
         wanted = "\n".join(
             f"{self._distribution_with(name, version)}=={version}" for name, version in pins.items()
         )
-        resolved = self._uv(
-            "compile",
-            "-",
-            "--no-annotate",
-            "--no-header",
-            f"--constraint={constraints.as_uri()}",
-            stdin=wanted,
-        )
-        return self._install_missing(dict(PIN.findall(resolved)))
-
-    def exactly(self, pins: Mapping[str, str]) -> tuple[Path, ...]:
-        """Install just these releases, whose dependencies a lock file has already resolved."""
-        for name in pins.keys() & self.installed.keys():
-            self.require_same_origin(name)
-        return self._install_missing(pins)
-
-    def _install_missing(self, pins: Mapping[str, str]) -> tuple[Path, ...]:
-        """Install the releases that the environment does not have, and return their folders."""
+        resolved = self.uv.compile(wanted, f"--constraint={constraints.as_uri()}")
         present = {package.distribution: package.version for package in self.installed.values()}
         return tuple(
             self._install(distribution, version)
-            for distribution, version in pins.items()
+            for distribution, version in PIN.findall(resolved)
             if present.get(distribution) != version
         )
+
+    def pinned(self, pin: Pin) -> Path:
+        """Install what a pin names, from its source and with its hashes, and nothing else."""
+        folder = Path(mkdtemp(dir=self.uv.scratch), "site-packages")
+        if pin.wheels:
+            self.uv.install(self.uv.file("pylock.toml", _as_pylock(pin)), folder)
+        elif pin.address and not pin.archive.partition("#")[0].endswith(".whl"):
+            raise Unusable("is not a wheel, and would have to be built")
+        else:
+            is_vouched_for = pin.hashes or pin.address or pin.sources
+            if not is_vouched_for and (name := provenance.package_name(pin.name)) in self.installed:
+                self.require_same_origin(name)
+            names_index = any(s.startswith(("--index-url", "--no-index")) for s in pin.sources)
+            self.uv.install(
+                self.uv.file("requirements.txt", _as_requirements(pin)),
+                folder,
+                "--require-hashes" if pin.hashes else "--no-require-hashes",
+                isolated=names_index and not pin.hashes,
+            )
+        _require_release(folder, pin.name, pin.admits)
+        return folder
 
     def _install(self, distribution: str, version: str) -> Path:
         """Install one release without its dependencies, and return its folder."""
         if bad := [word for word in (distribution, version) if not NAME_OR_VERSION.fullmatch(word)]:
             raise BadInput(f"{bad[0]!r} is not a package name or a release")
-        folder = self.folder / f"{distribution}-{version}" / "site-packages"
+        folder = self.uv.scratch / f"{distribution}-{version}" / "site-packages"
         if not any(folder.glob("*.dist-info")):
-            self._uv("install", "--no-deps", f"--target={folder}", f"{distribution}=={version}")
+            wanted = self.uv.file("requirements.txt", f"{distribution}=={version}")
+            self.uv.install(wanted, folder, "--no-require-hashes")
+        _require_release(folder, distribution, partial(same_release, version))
         return folder
 
     def between(self, name: str, first: str, last: str) -> list[str]:
@@ -128,9 +129,7 @@ class ReleaseCache:
     def _newest_matching(self, distribution: str, bounds: str) -> str:
         """Return the newest release within bounds such as ">1.0,<2.0", or "" if there is none."""
         try:
-            pinned = self._uv(
-                "compile", "-", "--no-deps", "--no-header", stdin=distribution + bounds
-            )
+            pinned = self.uv.compile(distribution + bounds, "--no-deps")
         except Unusable:
             return ""
         return str(PIN.findall(pinned)[0][1])
@@ -163,31 +162,29 @@ class ReleaseCache:
         theirs = _python_files(next(fetched.glob("*.dist-info")))
         return ours == theirs or len(ours & theirs) > len(ours) / 2
 
-    def _uv(self, *arguments: str, stdin: str = "") -> str:
-        """Run a `uv pip` command for this Python, and return its output."""
-        from uv import find_uv_bin
 
-        # Wheels only, so that nothing runs before it is known to be the right package.
-        command = [
-            find_uv_bin(),
-            "pip",
-            *arguments,
-            "--only-binary=:all:",
-            f"--python={sys.executable}",
-        ]
-        done = subprocess.run(
-            command,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=os.environ | {"NO_COLOR": "1"},
-        )
-        if done.returncode:
-            # An index's address may hold a password.
-            cause = re.sub(r"\w+://\S+", "(address)", " ".join(done.stderr.split()))
-            raise Unusable(f"will not install: {cause[:300]}")
-        return done.stdout
+def _as_pylock(pin: Pin) -> str:
+    """Write a pin as a lock file of its own, from which uv picks the wheel for this platform."""
+    (release,) = pin.releases
+    wheels = [
+        {"url": wheel.url, "hashes": wheel.hashes} | ({"name": wheel.name} if wheel.name else {})
+        for wheel in pin.wheels
+    ]
+    package = {"name": pin.name, "version": release.version, "wheels": wheels}
+    return tomlkit.dumps({"lock-version": "1.0", "created-by": "featbench", "packages": [package]})
+
+
+def _as_requirements(pin: Pin) -> str:
+    """Write a pin as a requirements file of its own."""
+    wanted = f"{pin.name} @ {pin.archive}" if pin.address else str(pin)
+    return "\n".join([*pin.sources, " --hash=".join([wanted, *pin.hashes])])
+
+
+def _require_release(folder: Path, distribution: str, is_wanted: Callable[[str], bool]) -> None:
+    """Refuse a folder that lacks the wanted release, as it does if a setting overrides that."""
+    packages = provenance.packages_in(str(folder))
+    if not any(each.distribution == distribution and is_wanted(each.version) for each in packages):
+        raise Unusable("will not install: uv's settings override it")
 
 
 def _python_files(info: Path) -> set[str]:

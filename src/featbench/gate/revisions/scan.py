@@ -1,37 +1,49 @@
 """Finding the package and the release behind a failure, by running the gate on other stacks."""
 
+import platform
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_version
+
 from ...comparison.decide import Verdict
 from ...core.errors import BadInput, Exit
-from ...core.provenance import package_name
+from ...core.provenance import installed, package_name
 from ...core.result import Key, Result, by_case, package_versions
 from ...report.document import Block, Bullets, Heading, Table, Text
 from ...report.outcome import Outcome
 from ...report.wording import listed, number
 from ...run.runner import Runner, Workers
+from ...store import settings
 from .. import summary
 from ..causes import Causes
 from ..changes import REGRESSIONS, Change
 from ..fitting import Fitting
 from ..judging import Comparison
 from ..plan import Plan
-from .releases import ReleaseCache, Unusable, same_release
+from .releases import ReleaseCache, same_release
+from .uv import Unusable, Uv
 
 CASES_PER_MODEL = 4
 IMPROVEMENTS = (Verdict.BETTER, Verdict.FIXED)
 Pins = Mapping[str, str]
 
 
+def _release_cache(plan: Plan, scratch: Path) -> ReleaseCache:
+    folder = plan.scope.folder
+    repositories = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    return ReleaseCache(Uv(folder, next(repositories, settings.root_of(folder)), scratch))
+
+
 def _runner(plan: Plan, workers: Workers, cache: ReleaseCache, pins: Pins) -> Runner:
     """Return a runner whose workers import these releases in place of the installed ones."""
     workers.progress.say(f"Trying {listed(map(' '.join, pins.items()), 5) or 'this stack'}")
     folders = cache.with_dependencies(pins) if pins else ()
-    return Runner(workers, replace(plan.stack, first=(*plan.stack.first, *folders)))
+    first = *plan.stack.first, *folders
+    return Runner(workers, replace(plan.stack, first=first, leave_no_trace=True))
 
 
 def _require_imported(pins: Pins, results: Sequence[Result]) -> None:
@@ -81,11 +93,13 @@ class _Bisection:
         """Put each moved package back in turn, and return a line for each cause that is found."""
         moved = {name: causes.versions[name] for name in causes.packages if name != "python"}
         old, lines = {name: was for name, (was, _) in moved.items()}, []
-        for name in moved:  # putting one package back clears the cases that it alone harms
-            if keys and (still := self.failing({name: old[name]}, keys)) is not None:
-                if cured := [key for key in keys if key not in still]:
-                    lines.append(self.bisect(name, *moved[name], {}, cured))
-                keys = [key for key in keys if key in still]
+        unexplained = set(keys)
+        for name in moved:  # each is tried on every case, since more than one may cure it
+            still = self.failing({name: old[name]}, keys)
+            if still is not None and (cured := [key for key in keys if key not in still]):
+                lines.append(self.bisect(name, *moved[name], {}, cured))
+                unexplained -= set(cured)
+        keys = [key for key in keys if key in unexplained]
         if not keys:
             return lines
         if (still := self.failing(old, keys) if moved else set(keys)) is None:
@@ -97,12 +111,15 @@ class _Bisection:
                 f"No package explains {_named(still)}, which fails on the old ones too. {cause}"
             )
         keys = [key for key in keys if key not in still]
+        unexplained = set(keys)
         for name in moved:  # where an old release cannot live beside the new others
             if keys and (harmed := self.failing(old | {name: moved[name][1]}, keys)):
                 lines.append(self.bisect(name, *moved[name], old, sorted(harmed)))
-                keys = [key for key in keys if key not in harmed]
-        if keys:
-            lines.append(f"No single package explains {_named(keys)}; it takes several together")
+                unexplained -= harmed
+        if unexplained:
+            lines.append(
+                f"No single package explains {_named(unexplained)}; it takes several together"
+            )
         return lines
 
     def bisect(self, name: str, good: str, bad: str, others: Pins, keys: list[Key]) -> str:
@@ -131,10 +148,25 @@ def _named(keys: Sequence[Key] | set[Key]) -> str:
     return listed(sorted(key.id for key in keys), 3)
 
 
+def _has_a_package_moved(plan: Plan) -> bool:
+    """Tell, without a fit, whether Python or a package has another version than was recorded."""
+    now = {name: package.version for name, package in installed(plan.stack.path()).items()}
+    now["python"] = platform.python_version()
+    recorded = {pair for result in plan.before for pair in result.versions.items()}
+    return any(
+        canonicalize_version(now[name]) != canonicalize_version(version)
+        for name, version in recorded
+        if name in now
+    )
+
+
 def find_cause(plan: Plan, workers: Workers) -> Outcome:
-    """Find which of the packages that moved since the baseline is to blame, and its release."""
+    """Find which of the packages that moved since the baseline are to blame, and their releases."""
+    if not _has_a_package_moved(plan):
+        reason = "No package has moved since the baseline, so scan has no cause to find."
+        return Outcome(Exit.OK, [Text(f"{reason} It fitted nothing: `check` judges the models.")])
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
-        bisection = _Bisection(plan, workers, ReleaseCache(Path(folder)))
+        bisection = _Bisection(plan, workers, _release_cache(plan, Path(folder)))
         comparison = bisection.check({}, plan.keys)
         if not (failing := _failing(comparison)):
             opening = Text("No case fails, so there is no cause to find.")
@@ -167,7 +199,7 @@ def over_releases(plan: Plan, workers: Workers, package: str, releases: Sequence
         )
     steps, unusable, last = [], [], ""
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
-        cache = ReleaseCache(Path(folder))
+        cache = _release_cache(plan, Path(folder))
         cache.require_same_origin(name)
         for release in releases:
             try:
