@@ -9,12 +9,13 @@ import platform
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from . import usage
 from .errors import Unavailable
 from .frames import digest
 from .model import FOUNDATIONS, LIBRARIES, Framework
@@ -27,13 +28,9 @@ TOP_LEVEL_MODULE = re.compile(
 REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 # The calls by which several distributions share one package on purpose.
 SHARED_NAMESPACE = re.compile("extend_path|declare_namespace")
-# Code, hidden folders and installed packages are not a model's input files.
-NOT_AN_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
-MOST_OPENED_FILES = 200
 STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 _clashes: dict[str, str] = {}  # by package, the distributions that all provide its module
-_only_read: dict[str, bool] = {}  # by opened file, whether it was never opened for writing
 
 
 class Package(NamedTuple):
@@ -46,6 +43,14 @@ class Package(NamedTuple):
     @property
     def name(self) -> str:
         return package_name(self.distribution)
+
+
+class _Loaded(NamedTuple):
+    """What this process has imported. A unit is a module's name as `usage` counts it."""
+
+    versions: dict[str, str]  # by package
+    packages: dict[str, set[str]]  # by unit
+    digests: dict[tuple[str, str], str]  # of the user's modules, by unit and file
 
 
 def canonical(distribution: str) -> str:
@@ -70,48 +75,47 @@ def own_version() -> str:
     return package.version if package else "unknown"
 
 
-def imported(framework: Framework | None) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the versions of the packages that this process has imported, and digests of files.
+def of_framework(framework: Framework) -> dict[str, str]:
+    """Return the versions of the imported packages that a built-in model depends on."""
+    return _versions_of(_with_requirements((*framework.packages, "scikit-learn", "python")))
 
-    A built-in model has a `framework`. Only the packages that it depends on count then, and no
-    files do. For a user's model every package counts, with the user's imported modules and the
-    files that `watch_opened_files` has seen being read.
+
+def of_owners(owners: Iterable[usage.Owner]) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the versions of the packages that these owners have used, and digests of files.
+
+    The files are the user's modules, and those that were read in the working folder.
     """
-    versions, source_digests = _scan_modules(len(sys.modules))
-    if framework:
-        used = _with_requirements((*framework.packages, "scikit-learn", "python"))
-        versions = {name: version for name, version in versions.items() if name in used}
-    for name in versions.keys() & _clashes.keys():
+    loaded = _scan_modules(len(sys.modules))
+    # What featbench loads for itself counts only where the owners import it too.
+    # msgspec loads typing-extensions if it finds it.
+    ours = _with_requirements(("featbench", "typing-extensions"))
+    anyones = [
+        module
+        for module in usage.unwatched()
+        if not (module in loaded.packages and loaded.packages[module] <= ours)
+    ]
+    used = usage.used_by(owners, ["numpy", *anyones])
+    packages = {name for unit, names in loaded.packages.items() if unit in used for name in names}
+    # A library that was loaded unwatched may use any of its requirements.
+    unwatched = [loaded.packages.get(unit, ()) for unit in usage.unwatched() if unit in used]
+    packages |= _with_requirements(tuple(sorted({name for names in unwatched for name in names})))
+    digests = {name: digest for (unit, name), digest in loaded.digests.items() if unit in used}
+    folder = Path.cwd()
+    for path in sorted(each for each in used if isinstance(each, Path)):
+        if path.is_relative_to(folder) and path.is_file():
+            digests[path.relative_to(folder).as_posix()] = file_digest(path)
+    return _versions_of(packages | {"python"}), digests
+
+
+def _versions_of(packages: set[str]) -> dict[str, str]:
+    """Return the versions of those of these packages that this process has imported."""
+    imported = _scan_modules(len(sys.modules)).versions
+    for name in packages & _clashes.keys():
         raise Unavailable(
             f"{_clashes[name]} both provide the same import, so it is unclear which is under test; "
             "uninstall both, then install the one that you want"
         )
-    if framework:
-        return versions, {}
-    inputs = [name for name in sorted(_only_read) if _only_read[name] and os.path.isfile(name)]
-    return versions, source_digests | {name: file_digest(Path(name)) for name in inputs}
-
-
-def watch_opened_files() -> None:
-    """From now on, count files that are read in the working folder, such as configs, as inputs.
-
-    Python cannot remove an audit hook, so call this only in a worker process.
-    """
-    working_folder = os.getcwd() + os.sep
-
-    def note_opened_file(event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or len(_only_read) >= MOST_OPENED_FILES:
-            return
-        file, _, flags = arguments[:3]
-        if not isinstance(file, str | Path):
-            return
-        path = os.path.normpath(os.path.join(working_folder, file))
-        name = path.removeprefix(working_folder).replace(os.sep, "/")
-        if path.startswith(working_folder) and not NOT_AN_INPUT.search(name):
-            for_writing = flags & (os.O_WRONLY | os.O_RDWR)
-            _only_read[name] = _only_read.get(name, True) and not for_writing
-
-    sys.addaudithook(note_opened_file)
+    return {name: version for name, version in imported.items() if name in packages}
 
 
 def file_digest(path: Path) -> str:
@@ -125,12 +129,12 @@ def _cached_file_digest(path: Path, modified: int, size: int) -> str:
     """Hash a file. `modified` and `size` are there to make the cache miss once it changes."""
     if path.suffix == ".py":
         return digest(path.read_bytes().replace(b"\r\n", b"\n"))
-    with path.open("rb") as file:
+    with open(os.fsencode(path), "rb") as file:  # `usage` takes no note of a path in bytes
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @lru_cache(maxsize=1)
-def _scan_modules(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
+def _scan_modules(module_count: int) -> _Loaded:
     """Return the versions of imported packages, and digests of the user's imported modules.
 
     `module_count` is there to make the cache miss once another module has been imported.
@@ -138,6 +142,7 @@ def _scan_modules(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
     modules = dict(sys.modules)
     versions = {"python": platform.python_version()}
     users_packages = set()
+    packages = defaultdict(set)
     for name, module in modules.items():
         file = _attribute(module, "__file__")
         if not file or not _is_package_root(name, modules):
@@ -148,11 +153,14 @@ def _scan_modules(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
         providers = _providers_in(folder).get(name, [])
         if not providers:
             if stated_version is not None and not name.startswith("_"):
-                versions["scikit-learn" if name == "sklearn" else name] = str(stated_version)
+                known_as = "scikit-learn" if name == "sklearn" else name
+                versions[known_as] = str(stated_version)
+                packages[usage.unit_of(name)].add(known_as)
             if not _belongs_to_environment(name, folder):
                 users_packages.add(top_level)
             continue
         package = providers[0]
+        packages[usage.unit_of(name)].add(package.name)
         if len(providers) > 1 and not SHARED_NAMESPACE.search(_text_of(Path(file))):
             described = (f"{each.distribution} {each.version}" for each in providers)
             _clashes[package.name] = " and ".join(described)
@@ -164,7 +172,8 @@ def _scan_modules(module_count: int) -> tuple[dict[str, str], dict[str, str]]:
             if (package.folder / "direct_url.json").exists():
                 # It was installed from a path or a URL, so its version says little.
                 users_packages.add(top_level)
-    return dict(sorted(versions.items())), _source_digests(modules, users_packages)
+    digests = _source_digests(modules, users_packages)
+    return _Loaded(dict(sorted(versions.items())), dict(packages), digests)
 
 
 def _attribute(module: ModuleType | None, name: str) -> str | None:
@@ -206,7 +215,9 @@ def _import_folder(module: str, file: str) -> str:
     return str(parents[min(_folder_depth(module, file), len(parents) - 1)])
 
 
-def _source_digests(modules: Mapping[str, ModuleType], packages: set[str]) -> dict[str, str]:
+def _source_digests(
+    modules: Mapping[str, ModuleType], packages: set[str]
+) -> dict[tuple[str, str], str]:
     """Hash these packages' imported files. Their paths are relative, so they name no machine."""
     digests = {}
     for name, module in modules.items():
@@ -215,7 +226,7 @@ def _source_digests(modules: Mapping[str, ModuleType], packages: set[str]) -> di
         file = _attribute(module, "__file__")
         if file and os.path.isfile(file):
             relative_parts = Path(file).parts[-_folder_depth(name, file) - 1 :]
-            digests["/".join(relative_parts)] = _first_digest(file)
+            digests[usage.unit_of(name), "/".join(relative_parts)] = _first_digest(file)
     return dict(sorted(digests.items()))
 
 

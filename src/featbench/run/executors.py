@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Protocol, TypeAlias, TypeVar
 
+from ..core import usage
 from ..core.case import SHARED, Case
 from ..core.measure import attempt
 from ..core.result import Result
@@ -67,7 +68,7 @@ class InlineExecutor:
         return future
 
     def call(self, function: Callable[[], T]) -> T:
-        with self._stack.activated():
+        with self._stack.activated(), usage.charged_to(usage.NOBODY):
             return function()
 
     def close(self) -> None:

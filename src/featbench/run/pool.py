@@ -16,11 +16,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar, cast
 
-from ..core import privacy, provenance
+from ..core import privacy, usage
 from ..core.case import SHARED, Case
 from ..core.errors import Unavailable
 from ..core.imports import resolve
-from ..core.measure import attempt
+from ..core.measure import attempt, owners_of
 from ..core.result import Result
 from .links import copy_on_write
 from .memory import GB, usable_memory
@@ -85,7 +85,8 @@ class WorkerPool:
         thread = threading.get_ident()
         with self._locks[thread]:
             try:
-                return self._supervise(self._worker(), function, LOADING_SECONDS)
+                call = partial(_call, dumps(function))
+                return cast(T, self._supervise(self._worker(), call, LOADING_SECONDS))
             except WorkerFailure as failure:
                 self.stop_worker(thread)
                 raise Unavailable(f"reading or scoring the table failed: {failure}") from None
@@ -127,7 +128,8 @@ class WorkerPool:
         must_load = needs not in worker.preloaded
         if must_load:  # a call of its own, so that loading does not count against the fit's time
             worker.preloaded.add(needs)
-            self._supervise(worker, partial(_preload, case), max(seconds, LOADING_SECONDS))
+            preload = partial(_preload, owners_of(case), dumps(case))
+            self._supervise(worker, preload, max(seconds, LOADING_SECONDS))
         result = self._supervise(worker, partial(attempt, case), seconds)
         worker.measure_memory(with_children=False)
         if must_load:
@@ -178,16 +180,26 @@ def _crash_frames(worker: Worker) -> str:
 
 
 def _initialise(setup: WorkerSetup) -> None:
-    """Inside a new worker, start tracking the files that it opens, and load the shared data."""
-    provenance.watch_opened_files()
+    """Inside a new worker, protect the user's files, and load the shared data."""
     copy_on_write(setup.stack.links)
-    SHARED.update(pickle.loads(setup.shared))
+    with usage.charged_to(usage.EVERYONE):
+        SHARED.update(pickle.loads(setup.shared))
 
 
-def _preload(case: Case) -> None:
+def _call(pickled: bytes) -> object:
+    """Inside a worker, call a function. What it imports is no part of any model's fit."""
+    with usage.charged_to(usage.NOBODY):
+        return pickle.loads(pickled)()
+
+
+def _preload(owners: tuple[usage.Owner, usage.Owner], pickled: bytes) -> None:
     """Inside a worker, import and load what a case needs. Running it reports what fails here."""
-    with suppress(BaseException):
-        case.source.private()
+    model, data = owners
+    # The case is unpickled here, since that imports the classes of a model given as an object.
+    with suppress(BaseException), usage.charged_to(model):
+        case: Case = pickle.loads(pickled)
+        with usage.charged_to(data):
+            case.source.private()
         if case.model.framework:
             importlib.import_module(case.model.framework.module)
         if case.model.path:
