@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from . import frames, losses, migrations, parameters, privacy, provenance
+from . import frames, losses, migrations, parameters, privacy, provenance, usage
 from .case import Case
 from .errors import BadInput, Unavailable, Unsupported
 from .estimators import final_step, weight_argument
@@ -97,11 +97,17 @@ def _is_from_surroundings(case: Case, error: BaseException) -> bool:
 
 def measure(case: Case, notes: Notes | None = None) -> Result:
     """Fit and score one case. Whatever the model raises reaches the caller."""
-    notes = notes or Notes()
+    with usage.charged_to(owners_of(case)[0]):
+        return _measure(case, notes or Notes())
+
+
+def _measure(case: Case, notes: Notes) -> Result:
     case.require_feasible()
     if framework := case.model.framework:
         require_installed(framework.module)
-    data = case.condition.apply(case.source.split(case), np.random.default_rng((case.seed, 2)))
+    with usage.charged_to(owners_of(case)[1]):
+        data = case.source.split(case)
+    data = case.condition.apply(data, np.random.default_rng((case.seed, 2)))
     data = replace(data, validation_rows=case.validation_rows)
     notes.fields |= data.facts or {"data": migrations.data_digest(data, case.recorded)}
     if framework and not case.model.tables:
@@ -209,8 +215,16 @@ def _reads_labels(model: Model, predictions: Predictions, X: Inputs) -> bool:
     return UserScorer(model.metrics[0]).reads_labels(predictions, X)
 
 
+def owners_of(case: Case) -> tuple[usage.Owner, usage.Owner]:
+    """Name a case's model and its data. Models that share a saved file share its loading too."""
+    model = str(case.model.file or case.model.name)
+    return usage.Owner("model", model), usage.Owner("data", case.feature)
+
+
 def _provenance(case: Case) -> Fields:
-    versions, files = provenance.imported(None if case.own else case.model.framework)
+    if case.model.framework and not case.own:
+        return {"versions": provenance.of_framework(case.model.framework), "files": {}}
+    versions, files = provenance.of_owners(owners_of(case))
     named = [path for path in (case.model.file, *case.source.files) if path and path.is_file()]
     files = files | {path.name: provenance.file_digest(path) for path in named}
     return {"versions": versions, "files": files}

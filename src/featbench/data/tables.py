@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..comparison.splits import SplitRule
-from ..core import frames, privacy
+from ..core import frames, privacy, usage
 from ..core.errors import BadInput, Unavailable, require_known
 from ..core.imports import resolve
 from ..core.types import Floats, Frame, Inputs, Series, Vector
@@ -119,7 +119,8 @@ def _without_target(table: AnyFrame, target: str) -> tuple[AnyFrame, Series]:
 def _loaded(table: Table) -> Rows | BadInput:
     """Load a table once. A failure is kept too, so that a slow loader fails only once."""
     try:
-        return table.load()
+        with usage.charged_to(usage.Owner("data", table.name)):
+            return table.load()
     except BadInput as error:
         return error
     except Exception as error:
