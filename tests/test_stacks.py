@@ -53,6 +53,44 @@ def test_scan_finds_the_package_and_its_first_bad_release(project, index):
     assert "- acmelib 2.0 is the first bad release for logarithm-line-clean; 1.1 is" in output
 
 
+def test_scan_names_every_package_that_cures_and_writes_nothing(project, index):
+    source = """
+        import acmelib, bystander
+        class Shrunk(Line):
+            def predict(self, X):
+                is_new = "bystander-2" in str(os.listdir(os.path.dirname(bystander.__file__)))
+                return super().predict(X) * (1 - acmelib.cut * is_new)
+    """
+    project.add_models(source, line="Shrunk")
+    index(acmelib="1.1", bystander="1")
+    project.featbench("record", "base.json", *ONE_CASE, PYTHONDONTWRITEBYTECODE="1")
+    index(acmelib="2.0", bystander="2")
+    project.write("requirements.txt", "mine")
+    settings = """
+        cache-dir = "cache"
+        pip = { output-file = "requirements.txt", target = "target", prefix = "prefix" }
+    """
+    project.write("uv.toml", settings)
+    before = {path: path.is_file() and path.read_bytes() for path in project.path.rglob("*")}
+    output = project.featbench("scan", "base.json", exits=1, UV_NO_CACHE="0")
+    assert "- acmelib 2.0 is the first bad release" in output
+    assert "- bystander 2 is the first bad release" in output
+    assert {
+        path: path.is_file() and path.read_bytes() for path in project.path.rglob("*")
+    } == before
+
+
+def test_scan_fits_nothing_unless_a_package_has_moved(project, index):
+    index(acmelib="1.0", bystander="1")
+    project.featbench("record", "base.json", *ONE_CASE)
+    project.add_models("open('fitted', 'w')\n1 / 0", line="Line")
+    assert "No package has moved" in project.featbench("scan", "base.json")
+    assert not (project.path / "fitted").exists()
+    index(acmelib="1.1", bystander="1")
+    project.add_models(SOURCE, line="Shrunk")
+    assert "No case fails" in project.featbench("scan", "base.json")
+
+
 def test_scan_over_releases_shows_a_change_that_was_undone_and_one_that_broke_all(project, index):
     index(acmelib="1.0", bystander="1")
     output = project.featbench(

@@ -66,18 +66,24 @@ class ReleaseCache:
         elif pin.address and not pin.archive.partition("#")[0].endswith(".whl"):
             raise Unusable("is not a wheel, and would have to be built")
         else:
-            is_vouched_for = pin.hashes or pin.address or pin.sources
-            if not is_vouched_for and (name := provenance.package_name(pin.name)) in self.installed:
-                self.require_same_origin(name)
-            names_index = any(s.startswith(("--index-url", "--no-index")) for s in pin.sources)
-            self.uv.install(
-                self.uv.file("requirements.txt", _as_requirements(pin)),
-                folder,
-                "--require-hashes" if pin.hashes else "--no-require-hashes",
-                isolated=names_index and not pin.hashes,
-            )
+            self._install_requirement(pin, folder)
         _require_release(folder, pin.name, pin.admits)
         return folder
+
+    def _install_requirement(self, pin: Pin, folder: Path) -> None:
+        is_vouched_for = pin.hashes or pin.address or pin.sources
+        if not is_vouched_for and (name := provenance.package_name(pin.name)) in self.installed:
+            self.require_same_origin(name)
+        wanted = self.uv.file("requirements.txt", _as_requirements(pin))
+        hashes = "--require-hashes" if pin.hashes else "--no-require-hashes"
+        names_index = any(s.startswith(("--index-url", "--no-index")) for s in pin.sources)
+        try:
+            self.uv.install(wanted, folder, hashes, isolated=names_index)
+        except Unusable:
+            if not (names_index and pin.hashes):
+                raise
+            # The user's settings may have a mirror or a login, and the hashes prove the file.
+            self.uv.install(wanted, folder, hashes)
 
     def _install(self, distribution: str, version: str) -> Path:
         """Install one release without its dependencies, and return its folder."""
