@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from logging import Logger
 from types import FunctionType, ModuleType
+from typing import TypeGuard, TypeVar
+
+T = TypeVar("T")
 
 DEEPEST = 4  # steps from a module, as in: a class, its method, that one's cache, an entry
 WIDEST = 100  # a container's other items show only in its length
@@ -28,7 +31,7 @@ def state_of(module: ModuleType, own_modules: Collection[str]) -> list[int]:
         state += map(id, level)
         fresh = {id(value): value for value in level if id(value) not in seen}
         seen.update(fresh)
-        state += (len(value) for value in fresh.values() if isinstance(value, dict | list | set))
+        state += (len(v) for v in fresh.values() if _is(v, dict) or _is(v, list) or _is(v, set))
         level = [part for value in fresh.values() for part in _parts(value, own_modules)]
     return state + list(map(id, level))
 
@@ -39,11 +42,16 @@ def _parts(value: object, own_modules: Collection[str]) -> Iterable[object]:
         is_own = value.__module__ in own_modules
         closure = gc.get_referents(*value.__closure__ or ())
         return [*closure, *(value.__defaults__ or ()), *_values(vars(value))] if is_own else ()
-    if isinstance(value, type):
+    if _is(value, type):
         return _values(vars(value)) if value.__module__ in own_modules else ()
-    if isinstance(value, dict):
+    if _is(value, dict):
         return _values(dict(islice(value.items(), WIDEST)))
-    return () if isinstance(value, ModuleType | Logger) else gc.get_referents(value)[:WIDEST]
+    return () if _is(value, ModuleType) or _is(value, Logger) else gc.get_referents(value)[:WIDEST]
+
+
+def _is(value: object, kind: type[T]) -> TypeGuard[T]:
+    """Check a type without `isinstance`, which would make a lazy proxy load what it stands for."""
+    return issubclass(type(value), kind)
 
 
 def _values(namespace: Mapping[str, object]) -> list[object]:

@@ -53,6 +53,7 @@ class _Turn:
     novelties: list[tuple[Used, dict[str, list[int]]]] = field(default_factory=list)
 
 
+# A model's threads may add to these at any time, so a loop goes over a copy.
 _turns: list[_Turn] = []  # the last is the current one
 _uses: dict[Owner | Used, set[Used]] = defaultdict(set)
 _seen: set[tuple[Owner, Used, tuple[tuple[str, CodeType], ...]]] = set()  # with the calls to it
@@ -93,11 +94,15 @@ def unwatched() -> set[str]:
     return _unwatched
 
 
+def _namespace(module: str) -> Mapping[str, object]:
+    return getattr(sys.modules.get(module), "__dict__", {})
+
+
 @cache
 def _is_library(top_level: str) -> bool:
     """Tell whether a loaded package is installed, and not among the user's files or featbench's."""
-    namespace = getattr(sys.modules[top_level], "__dict__", {})
-    place = namespace.get("__file__") or next(iter(namespace.get("__path__", ())), "")
+    namespace = _namespace(top_level)
+    place = namespace.get("__file__") or namespace.get("__path__")
     return top_level != "featbench" and "-packages" in str(place)
 
 
@@ -160,10 +165,10 @@ def _note_import(name: str, package: object, members: Sequence[str], is_statemen
     modules = {unit_of(each) for each in (*names, *(f"{names[-1]}.{each}" for each in members))}
     _named.update(modules)
     # A library may keep what it has imported for one caller, and so does a lazy module.
-    if (by_library and is_statement) or caller.f_code.co_name in ("<module>", "__getattr__"):
+    is_kept = by_library or caller.f_code.co_name in ("<module>", "__getattr__")
+    if is_kept and unit not in CARRIERS:
         _uses[unit] |= modules
-        _uses[_turns[-1].owner] |= modules
-    else:
+    if not (by_library and is_statement):  # what is imported by name may be the owner's choice
         for module in modules:
             _note_use(module, caller)
 
@@ -184,8 +189,8 @@ def _watch_opened_files() -> None:
             return
         if isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR):
             _written.add(Path(path))
-        elif sum(isinstance(each, Path) for each in _uses[turn.owner]) < MOST_OPENED_FILES:
-            _note_use(Path(path), sys._getframe(1))
+        elif sum(isinstance(each, Path) for each in _uses[turn.owner].copy()) < MOST_OPENED_FILES:
+            _note_use(Path(path), sys._getframe())
 
     sys.addaudithook(note_opened_file)
 
@@ -212,7 +217,9 @@ def _possible_keepers(used: Used, callers: set[str]) -> set[str]:
     """Return the modules in which these callers may cache what they are loading."""
     _account_for_modules()
     own = callers & _own_modules
-    imported = {name for name in _own_modules if any(name in _uses[module] for module in own)}
+    imported = {
+        name for name in _own_modules.copy() if any(name in _uses[module] for module in own)
+    }
     libraries = set(filter(_is_in_library, callers)) if isinstance(used, Path) else set()
     return own | imported | libraries
 
@@ -237,9 +244,11 @@ def _account_for_modules(were_watched: bool = True) -> None:
         top_level, unit = name.partition(".")[0], unit_of(name)
         if top_level in sys.stdlib_module_names or top_level.startswith("__"):
             continue
+        if not _namespace(name).get("__file__"):  # such as code that a library has generated
+            continue
         if top_level == "featbench":
             if not were_watched:  # what it has imported can still be seen among its names
-                values = list(vars(sys.modules[name]).values())
+                values = list(_namespace(name).values())
                 imported = (value.__name__ for value in values if type(value) is ModuleType)
                 _uses[name] |= {
                     unit_of(each) for each in imported if not each.startswith((name, *CARRIERS))
