@@ -11,6 +11,7 @@ from uv import find_uv_bin
 
 from featbench.core.errors import Unavailable
 from featbench.gate.revisions.old_packages import old_packages
+from featbench.gate.revisions.uv import SOURCE_VARIABLES
 
 PROJECT = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.11"\n'
 PYLOCK = """
@@ -186,6 +187,31 @@ def test_a_private_package_with_no_stated_source_is_refused(sides):
         sides.restored()
 
 
+def test_a_dropped_package_is_refused_if_only_pip_knows_its_index(sides, monkeypatch):
+    pytest.importorskip("pip")
+    sides.write(sides.old, {"requirements.txt": PIN}, "1.0")
+    monkeypatch.setenv("PIP_INDEX_URL", (sides.path / "private").as_uri())
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (sides.path / "private").as_uri())
+    assert sides.restored() == ["private acmelib 1.0"]
+    for name in SOURCE_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
+    with pytest.raises(Unavailable, match="only pip is told of"):
+        sides.restored()
+
+
+def test_the_revisions_uv_settings_give_its_sources_but_cannot_swap_its_release(sides):
+    sides.monkeypatch.delenv("UV_DEFAULT_INDEX")
+    settings = 'no-index = true\nfind-links = ["<private>"]\npip.output-file = "requirements.txt"'
+    sides.move({"requirements.txt": PIN})
+    sides.write(sides.old, {"uv.toml": settings})
+    sides.install("private", "2.0")
+    assert sides.restored() == ["private acmelib 1.0"]
+    sides.write(sides.old, {"uv.toml": f'override-dependencies = ["acmelib==2.0"]\n{settings}'})
+    with pytest.raises(Unavailable, match="settings override it"):
+        sides.restored()
+
+
 def test_uv_lock_is_read_with_its_source_platforms_and_conflicts(sides):
     build(sides.path / "private", "elsewhere", "1.0", "private")
     settings = f"""optional-dependencies = {{ new = ["{PIN}"], old = ["acmelib==1.0"] }}
@@ -230,6 +256,7 @@ def test_an_untracked_file_does_not_speak_for_the_old_side(sides):
         ({"requirements.txt": PIN}, "1.0", r"now pins acmelib==2\.0, but 1\.0 is installed"),
         ({"requirements.txt": "acmelib @ git+<private>@v<version>"}, "2.0", "have to be built"),
         ({"requirements.txt": "acmelib @ <private>/a-<version>.tar.gz"}, "2.0", "have to be built"),
+        ({"requirements.txt": "<private>/<wheel>"}, "1.0", r"now pins acmelib==2\.0"),
         ({"Pipfile.lock": "<version>"}, "2.0", r"Pipfile\.lock has changed"),
         ({"poetry.lock": "package = <version>"}, "2.0", r"poetry\.lock cannot be read"),
     ],

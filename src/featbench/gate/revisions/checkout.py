@@ -133,7 +133,9 @@ def _borrow(file: Path, top: Path, target: Path) -> bool:
 
 
 def _links_to_tracked(path: Path, top: Path) -> bool:
-    if not path.is_symlink() or not (real := path.resolve()).is_relative_to(top):
+    if not (path.is_symlink() and path.exists()) or not (real := path.resolve()).is_relative_to(
+        top
+    ):
         return False
     return bool(git(top, "ls-files", "--recurse-submodules", "--", f":(literal){real}"))
 

@@ -1,6 +1,8 @@
 """Installs other releases of packages into separate folders, never the user's environment."""
 
 import re
+import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -71,9 +73,8 @@ class ReleaseCache:
         return folder
 
     def _install_requirement(self, pin: Pin, folder: Path) -> None:
-        is_vouched_for = pin.hashes or pin.address or pin.sources
-        if not is_vouched_for and (name := provenance.package_name(pin.name)) in self.installed:
-            self.require_same_origin(name)
+        if not (pin.hashes or pin.address or pin.sources):
+            self._require_known_origin(provenance.package_name(pin.name))
         wanted = self.uv.file("requirements.txt", _as_requirements(pin))
         hashes = "--require-hashes" if pin.hashes else "--no-require-hashes"
         names_index = any(s.startswith(("--index-url", "--no-index")) for s in pin.sources)
@@ -84,6 +85,16 @@ class ReleaseCache:
                 raise
             # The user's settings may have a mirror or a login, and the hashes prove the file.
             self.uv.install(wanted, folder, hashes)
+
+    def _require_known_origin(self, name: str) -> None:
+        """Refuse a package that has no hash or source, if it may be a private one."""
+        if name in self.installed or name in LIBRARIES + FOUNDATIONS:
+            self.require_same_origin(name)
+        elif _pip_has_sources() and not self.uv.has_sources():
+            raise Unusable(
+                "it may have come from an index that only pip is told of; "
+                "point UV_DEFAULT_INDEX or UV_FIND_LINKS at where it came from"
+            )
 
     def _install(self, distribution: str, version: str) -> Path:
         """Install one release without its dependencies, and return its folder."""
@@ -167,6 +178,13 @@ class ReleaseCache:
         ours = _python_files(package.folder)
         theirs = _python_files(next(fetched.glob("*.dist-info")))
         return ours == theirs or len(ours & theirs) > len(ours) / 2
+
+
+def _pip_has_sources() -> bool:
+    """Tell whether pip's settings name an index or a folder of packages."""
+    command = [sys.executable, "-I", "-m", "pip", "config", "list"]
+    settings = subprocess.run(command, capture_output=True).stdout
+    return b"index-url=" in settings or b"find-links=" in settings
 
 
 def _as_pylock(pin: Pin) -> str:

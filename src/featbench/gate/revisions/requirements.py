@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
@@ -82,17 +83,14 @@ def _parsed(text: str, place: Place, file: PinFile) -> Iterator[Pin]:
         releases, marker = requirement.specifier, str(requirement.marker or "")
     else:  # a bare path or URL
         address, _, marker = map(str.strip, text.partition("; "))
-        name, releases = _name_in(address), SpecifierSet()
+        egg = EGG.search(address)  # with no name at all, the address stands for one
+        name, releases = canonical(egg[1]) if egg else address, SpecifierSet()
+    with suppress(InvalidWheelFilename):
+        name, version, *_ = parse_wheel_filename(unquote(urlsplit(address).path).rpartition("/")[2])
+        releases = SpecifierSet(f"=={version}")
     is_remote = "://" in address and not address.startswith("file:")
     if (is_remote or not address or ARCHIVE.search(address)) and may_apply(marker):
         yield Pin(name, place, releases, address, archive=address and file.url(address))
-
-
-def _name_in(address: str) -> str:
-    """Name the package at an address. If that does not tell, the address is its name."""
-    with suppress(InvalidWheelFilename):
-        return parse_wheel_filename(address.partition("#")[0].rpartition("/")[2])[0]
-    return canonical(egg[1]) if (egg := EGG.search(address)) else address
 
 
 class _Index(msgspec.Struct):

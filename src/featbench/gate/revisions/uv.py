@@ -41,7 +41,7 @@ class Uv:
         path.write_text(text, "utf-8")
         return path
 
-    def compile(self, requirements: str, *options: str) -> str:
+    def compile(self, requirements: str, *options: str, isolated: bool = False) -> str:
         """Resolve requirements for this Python, and return them with exact versions."""
         output = self.file("resolved.txt", "")
         self._pip(
@@ -50,8 +50,14 @@ class Uv:
             f"--output-file={output}",
             "--format=requirements.txt",
             *options,
+            isolated=isolated,
         )
         return output.read_text("utf-8")
+
+    def has_sources(self) -> bool:
+        """Tell whether the user has told uv of any index or folder of packages."""
+        options = "--emit-index-url", "--emit-find-links", "--no-header", "--offline"
+        return self.compile("", *options) != self.compile("", *options, isolated=True)
 
     def install(self, file: Path, target: Path, *options: str, isolated: bool = False) -> None:
         """Install just what a requirements or pylock file lists, into `target`.
