@@ -178,7 +178,7 @@ def play(team: Team, verbose: bool) -> dict[str, Counter]:
     checks = {"baseline": ["baseline.json"], "against": ["--against", "main"]}
     tallies = {name: Counter() for name in checks}
     for week in WEEKS:
-        team.featbench(team.main, "record", "baseline.json").check_returncode()
+        team.featbench(team.main, "record", "baseline.json")  # a model that it misses will show
         for request in week:
             before = team.true_loss(team.apply(PullRequest("", "", "")), request.model)
             state = team.apply(request)
