@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from . import keras_models
+from .links import Link
 from .types import Estimator
 
 
@@ -51,9 +53,8 @@ def is_classifier(estimator: Estimator) -> bool:
     before tags. Only a model that says nothing is judged by what it offers.
     """
     final, _ = final_step(estimator)
-    if hasattr(final, "layers"):  # Keras
-        loss = getattr(final, "loss", "")
-        return "crossentropy" in str(getattr(loss, "name", getattr(loss, "__name__", loss)))
+    if keras_models.is_network(final):
+        return keras_models.link_of(final, classes=None) is not Link.NUMBER
     if hasattr(final, "get_params"):
         import sklearn.base
 

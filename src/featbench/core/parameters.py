@@ -9,8 +9,12 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from numbers import Real
+from typing import TypeVar
+
+import numpy as np
 
 from .estimators import final_step
+from .keras_models import is_compiled, is_network
 from .types import Estimator
 
 HIDDEN = "(hidden)"
@@ -24,6 +28,8 @@ MOST_CHARACTERS_SHOWN = 200
 MOST_ITEMS_SHOWN = 20
 MOST_ITEMS_SEARCHED = 1_000
 
+T = TypeVar("T")
+
 
 def stated(estimator: object) -> dict[str, object]:
     """Return the settings that an estimator was made with, hiding nothing.
@@ -31,9 +37,10 @@ def stated(estimator: object) -> dict[str, object]:
     Call this before fitting: an object without `get_params` is described by its public attributes,
     and fitting adds to those.
     """
+    estimator = _as_given(estimator)
     if hasattr(estimator, "get_params"):
         return dict(estimator.get_params())
-    if hasattr(estimator, "layers"):  # a Keras model
+    if is_network(estimator):
         return {"layers": [getattr(layer, "units", layer) for layer in estimator.layers]}
     attributes = getattr(estimator, "__dict__", {})
     return {name: value for name, value in attributes.items() if not name.startswith("_")}
@@ -44,6 +51,7 @@ def parameters(estimator: object, seed: int) -> dict[str, str]:
 
     A random state that equals `seed` is left out, since featbench changes it from fit to fit.
     """
+    estimator = _as_given(estimator)
     settings = stated(estimator)
     shown = {"class": type(estimator).__name__}
     for key, value in sorted(settings.items()):
@@ -60,13 +68,16 @@ def parameters(estimator: object, seed: int) -> dict[str, str]:
 
 def fitted_parameters(estimator: Estimator) -> dict[str, str]:
     """Describe what only a fitted model reveals, such as the defaults that XGBoost resolved."""
-    final, _ = final_step(estimator)
+    final, _ = final_step(_as_given(estimator))
     network = getattr(final, "network_", final)
     if hasattr(final, "get_booster"):
         learner = json.loads(final.get_booster().save_config())["learner"]
         settings = {"booster": learner["gradient_booster"], "objective": learner["objective"]}
-    elif hasattr(network, "layers") and hasattr(getattr(network, "optimizer", None), "get_config"):
-        settings = {"optimizer": network.optimizer.get_config()}
+    elif is_network(network) and is_compiled(network) and hasattr(network.optimizer, "get_config"):
+        # Keras 2 gives as a float32 the rate that Keras 3 gives as a float, and they print apart.
+        config = network.optimizer.get_config().items()
+        plain = {key: float(v) if isinstance(v, np.floating) else v for key, v in config}
+        settings = {"optimizer": plain}
     else:
         settings = getattr(final, "featbench_chosen_", {})
     return {
@@ -84,6 +95,11 @@ def texts(value: object, depth: int = 4) -> Iterator[str]:
         items = list(value.values() if isinstance(value, Mapping) else value)
         for item in items[:MOST_ITEMS_SEARCHED]:
             yield from texts(item, depth - 1)
+
+
+def _as_given(estimator: T) -> T:
+    """Return the user's own model, where featbench has put an adapter in front of it."""
+    return getattr(estimator, "featbench_given_", estimator)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Building a model so that one seed decides all of its randomness."""
 
+import inspect
 import random
 import sys
 from collections.abc import Iterator
@@ -50,7 +51,11 @@ def _seed_libraries(seed: int) -> set[str]:
     if "keras" in loaded:
         keras = sys.modules["keras"]
         policy = keras.mixed_precision.global_policy()
-        keras.backend.clear_session(free_memory=False)
+        clear_session = keras.backend.clear_session
+        # Collecting garbage would take longer than a small fit, but old releases cannot skip it.
+        if "free_memory" in inspect.signature(clear_session).parameters:
+            clear_session = partial(clear_session, free_memory=False)
+        clear_session()
         keras.mixed_precision.set_global_policy(policy)
         keras.utils.set_random_seed(seed)
     if "torch" in loaded:

@@ -2,13 +2,14 @@
 
 import zlib
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from . import frames
+from . import frames, keras_models, objectives
 from .errors import BadInput, Unsupported
 from .estimators import final_step, is_classifier, offers
+from .links import Link, are_probabilities, winners
 from .predictions import Predictions
 from .split import Split
 from .types import Array, Estimator, Floats, Inputs, Integers
@@ -16,6 +17,11 @@ from .types import Array, Estimator, Floats, Inputs, Integers
 MISSING = -np.pi  # stands for NaN in a transformer's output
 # Classes count as misnumbered if, over this many rows, another numbering adds this much accuracy.
 MISNUMBERED_ROWS, MISNUMBERED_ACCURACY = 50, 0.4
+NO_SCALE = (
+    "the model's scores are not known to be on the target's scale, as its loss ranks rows, is your "
+    "own or was not saved; give it a numeric target and a metric of (y_true, y_pred) that suits "
+    "them, or make it give probabilities, by a sigmoid layer or your own class with predict_proba"
+)
 
 
 class BadPredictions(ValueError):
@@ -44,6 +50,8 @@ class Task:
     def predict(self, X: Inputs) -> Array:
         """Make the one call that is timed."""
         output: Array = self.estimator.predict(X)
+        if isinstance(output, dict):  # as from a network whose output has a name
+            return cast(Array, keras_models.only_one(output))
         return output
 
     def read(self, raw: Array, with_margins: bool) -> Output:
@@ -52,10 +60,22 @@ class Task:
 
 
 def task_for(estimator: Estimator, data: Split) -> Task:
+    """Choose how to fit and read this model on these rows."""
     if not offers(estimator, "predict"):
         return Transformation(estimator, data)
-    kind = Classification if is_classifier(estimator) else Regression
-    return kind(estimator, data)
+    final, _ = final_step(estimator)
+    if keras_models.is_network(final):
+        link: Link | None = keras_models.link_of(final, data.classes)
+    else:
+        link = objectives.link_of(final, data.classes)
+    if link is None:
+        kind = Classification if is_classifier(estimator) else Regression
+        return kind(estimator, data)
+    if link is Link.NUMBER:
+        return Regression(estimator, data)
+    if link is Link.ORDER:
+        return Ranking(estimator, data)
+    return LinkedClassification(estimator, data, link)
 
 
 class Regression(Task):
@@ -79,6 +99,20 @@ class Regression(Task):
         return Output(predicted, predictions)
 
 
+class Ranking(Regression):
+    """The model's scores put the rows in order, but are not on the target's scale."""
+
+    def __init__(self, estimator: Estimator, data: Split) -> None:
+        if data.y.dtype.kind not in "biuf":
+            raise BadInput(NO_SCALE)
+        super().__init__(estimator, data)
+
+    def read(self, raw: Array, with_margins: bool) -> Output:
+        if not with_margins:  # only the user's own metrics ask for them
+            raise BadInput(NO_SCALE)
+        return super().read(raw, with_margins)
+
+
 class Classification(Task):
     """The model predicts a class, and perhaps each class's probability."""
 
@@ -88,10 +122,9 @@ class Classification(Task):
             raise Unsupported("a classifier needs a table whose target is classes")
         self.classes = data.classes
         final, _ = final_step(estimator)
-        self.is_network = hasattr(final, "layers")
         # Keras and XGBoost take only the codes 0, 1, 2 and so on as labels.
         is_xgboost = hasattr(getattr(final, "estimator", final), "get_booster")
-        self.takes_codes = self.is_network or is_xgboost
+        self.takes_codes = keras_models.is_network(final) or is_xgboost
 
     def targets(self) -> Array:
         return self.classes.searchsorted(self.data.y) if self.takes_codes else self.data.y.copy()
@@ -103,16 +136,19 @@ class Classification(Task):
         return output
 
     def read(self, raw: Array, with_margins: bool) -> Output:
-        data, probabilities = self.data, None
-        truth = self.classes.searchsorted(data.y_test)
-        if self.is_network:
-            probabilities = self._probabilities(raw)
-            predicted, self.uses_own_labels = probabilities.argmax(axis=1), False
-        elif hasattr(self.estimator, "predict_proba"):
-            probabilities = self._probabilities(raw)
-            predicted = self._codes(self.estimator.predict(data.X_test))
+        if hasattr(self.estimator, "predict_proba"):
+            probabilities = self._by_class(Link.PROBABILITY.probabilities(self._scores(raw)))
+            labels = self.estimator.predict(self.data.X_test)
+            predicted = self._codes(labels, likeliest=probabilities.argmax(axis=1))
         else:
-            predicted = self._codes(raw)
+            probabilities, predicted = None, self._codes(raw)
+        return self._output(predicted, probabilities, self._margins() if with_margins else None)
+
+    def _output(
+        self, predicted: Integers, probabilities: Floats | None, margins: Floats | None
+    ) -> Output:
+        data = self.data
+        truth = self.classes.searchsorted(data.y_test)
         if predicted.shape != truth.shape:
             raise BadPredictions(f"it predicts {len(predicted):,} of {len(truth):,} rows")
         numbers: Array = predicted
@@ -125,7 +161,7 @@ class Classification(Task):
             data.test_weights,
             classes=self.classes,
             probabilities=probabilities,
-            margins=self._margins() if with_margins else None,
+            margins=margins,
             rows=data.test_rows,
         )
         return Output(numbers, predictions)
@@ -133,15 +169,23 @@ class Classification(Task):
     def _margins(self) -> Floats | None:
         """Return the decision function, if the model has one that covers every class."""
         with suppress(AttributeError, NotImplementedError):
-            margins = np.asarray(self.estimator.decision_function(self.data.X_test), float)
-            if margins.shape[1:] == (() if len(self.classes) == 2 else self.classes.shape):
-                return margins
+            return self._if_complete(self.estimator.decision_function(self.data.X_test))
         return None
+
+    def _if_complete(self, margins: Array) -> Floats | None:
+        """Return the margins if there is one for each class, or a single one for two."""
+        margins = np.asarray(margins, float)
+        expected = () if len(self.classes) == 2 else self.classes.shape
+        return margins if margins.shape[1:] == expected else None
 
     def _require_matching_codes(self, truth: Integers, predicted: Integers) -> None:
         """Refuse a model whose numbered classes are plainly not the table's labels in order."""
         has_names = np.asarray(getattr(self.estimator, "classes_", [0])).dtype.kind in "OUS"
-        if has_names or self.classes.dtype.kind != "O" or len(truth) < MISNUMBERED_ROWS:
+        # The order is assumed for text, and for other numbers than a saved model's own.
+        are_positions = self.classes.tolist() == list(range(len(self.classes)))
+        is_renumbered = not (self.uses_own_labels or are_positions)
+        is_assumed = self.classes.dtype.kind == "O" or (is_renumbered and not len(self.data.y))
+        if has_names or not is_assumed or len(truth) < MISNUMBERED_ROWS:
             return
         from scipy.optimize import linear_sum_assignment
 
@@ -154,32 +198,95 @@ class Classification(Task):
                 "labels; give the table a target with the model's numbers"
             )
 
-    def _codes(self, given: Array) -> Integers:
-        """Return each label's position among the table's classes. Some models know only those."""
+    def _codes(self, given: Array, likeliest: Integers | None = None) -> Integers:
+        """Return each label's position among the table's classes. Some models know only those.
+
+        `likeliest` is the position of each row's largest probability. It tells positions from
+        labels where a model does not list its classes, and these rows' could be either.
+        """
         labels, positions = np.ravel(given).tolist(), range(len(self.classes))
         known = set(np.ravel(getattr(self.estimator, "classes_", labels)).tolist())
         codes = {label: code for code, label in enumerate(self.classes.tolist())}
-        if not codes.keys() >= known and known <= set(positions):
+        gives_positions = not codes.keys() >= known and known <= set(positions)
+        if likeliest is not None and not hasattr(self.estimator, "classes_"):
+            gives_positions |= labels == likeliest.tolist() and list(codes) != list(positions)
+        if gives_positions:
             codes, self.uses_own_labels = dict(zip(positions, positions, strict=True)), False
         if not codes.keys() >= set(labels):
             raise BadPredictions("it predicts a class that the table does not have")
         return np.array([codes[label] for label in labels])
 
-    def _probabilities(self, raw: Array) -> Floats:
+    def _scores(self, raw: Array) -> Floats:
+        """Return the output as finite columns, however many the model gives."""
+        scores = np.asarray(raw, float)
+        width = scores.shape[1] if scores.ndim > 1 else 1
+        return _checked(scores, len(self.data.y_test), width).reshape(-1, width)
+
+    def _by_class(self, given: Floats) -> Floats:
         """Return a column for each of the table's classes, even one that the fit never met."""
-        given = np.asarray(raw, float)
-        if given.ndim == 1 or given.shape[1:] == (1,):
-            given = np.column_stack([1 - given, given])
-        known = getattr(self.estimator, "classes_", None)
-        columns = np.arange(len(self.classes)) if known is None else self._codes(known)
-        given = _checked(given, len(self.data.y_test), len(columns))
-        if given.min() < -1e-6 or np.abs(given.sum(axis=1) - 1).max() > 1e-3:
+        if not are_probabilities(given):
             raise BadPredictions(
                 "its probabilities are not probabilities: they should lie from 0 to 1 and sum to 1"
             )
+        if (kept := self._without_spare_codes(given)).shape != given.shape:
+            given = Link.ONE_VS_REST.probabilities(kept)
+        known = getattr(self.estimator, "classes_", None)
+        columns = np.arange(len(self.classes)) if known is None else self._codes(known)
+        given = _checked(given, len(self.data.y_test), len(columns))
         full = np.zeros((len(given), len(self.classes)))
         full[:, columns] = given
         return full
+
+    def _without_spare_codes(self, scores: Floats) -> Floats:
+        """Keep the columns that the labels number, as for a model given 1 to 3 among 4 classes."""
+        count, labels = max(scores.shape[1], 2), self.classes.tolist()
+        if count == len(labels) or hasattr(self.estimator, "classes_"):
+            return scores
+        is_fitted_here = bool(len(self.data.y))  # and so on positions, whatever the labels are
+        codes = list(range(len(labels))) if is_fitted_here else labels
+        if set(codes) <= set(range(count)) and set(winners(scores).tolist()) <= set(codes):
+            return scores[:, np.array(codes, int)]
+        mismatch = f"the model has {count} classes, and the table's target has {len(labels)}"
+        if is_fitted_here:
+            raise BadPredictions(mismatch)
+        raise BadInput(f"{mismatch}; score it on a table that has each of its classes and no other")
+
+
+class LinkedClassification(Classification):
+    """The model gives scores, from which a link gets the classes: a network, or a booster."""
+
+    uses_own_labels = False
+
+    def __init__(self, estimator: Estimator, data: Split, link: Link) -> None:
+        super().__init__(estimator, data)
+        self.link = link
+
+    def targets(self) -> Array:
+        final, _ = final_step(self.estimator)
+        if keras_models.is_network(final) and keras_models.takes_one_hot(final):
+            return np.eye(len(self.classes), dtype=np.float32)[super().targets()]
+        return super().targets()
+
+    def predict(self, X: Inputs) -> Array:
+        final, _ = final_step(self.estimator)
+        if (scoring := objectives.scoring_of(final)) is None:
+            return Task.predict(self, X)
+        output: Array = getattr(self.estimator, scoring.method)(X, **scoring.options)
+        return output
+
+    def read(self, raw: Array, with_margins: bool) -> Output:
+        scores = self._scores(raw)
+        if self.link is Link.MARGIN:
+            margins = self._without_spare_codes(scores)
+            chosen, known = winners(margins), getattr(self.estimator, "classes_", None)
+            predicted = chosen if known is None else self._codes(known)[chosen]
+            if margins.shape[1] == 2:
+                margins = np.diff(margins)
+            complete = self._if_complete(margins[:, 0] if margins.shape[1] == 1 else margins)
+            self._require_matching_codes(self.classes.searchsorted(self.data.y_test), predicted)
+            return self._output(predicted, None, complete if with_margins else None)
+        probabilities = self._by_class(self.link.probabilities(scores))
+        return self._output(probabilities.argmax(axis=1), probabilities, None)
 
 
 class Transformation(Task):

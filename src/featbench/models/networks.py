@@ -7,11 +7,16 @@ from functools import partial
 import keras
 import numpy as np
 import tensorflow as tf
+from packaging.version import Version
 
 from ..core.types import Floats
 
 MOST_ROWS_PER_CALL = 5_000
 KERAS_BATCH_SIZE = 32  # its default
+# These releases write out every step of a call, which is slow, and raises beyond 32 steps.
+UNROLLS_STEPS = (3, 0) <= Version(keras.__version__).release < (3, 7)
+# Keras 2 has no `ops`, and runs only on TensorFlow, whose tensors numpy can read.
+to_numpy = keras.ops.convert_to_numpy if hasattr(keras, "ops") else np.asarray
 
 
 class _Network:
@@ -35,7 +40,7 @@ class _Network:
     def predict(self, X: Floats) -> Floats:
         # Calling the network skips the graph tracing that would cost more than the predictions.
         chunks = np.array_split(np.asarray(X, np.float32), len(X) // MOST_ROWS_PER_CALL + 1)
-        outputs = [keras.ops.convert_to_numpy(self.network_(chunk)) for chunk in chunks]
+        outputs = [to_numpy(self.network_(chunk)) for chunk in chunks]
         return np.concatenate(outputs)
 
 
@@ -82,6 +87,6 @@ class DefaultNetwork(_Network):
 
     def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> None:
         # Running a whole epoch in one call gives the same weights, without a call for each batch.
-        batches = math.ceil(len(X) / KERAS_BATCH_SIZE)
-        network = self._build(X.shape[1], "adam", steps_per_execution=batches)
+        steps = 1 if UNROLLS_STEPS else math.ceil(len(X) / KERAS_BATCH_SIZE)
+        network = self._build(X.shape[1], "adam", steps_per_execution=steps)
         network.fit(X, y, sample_weight=sample_weight, epochs=self.epochs, verbose=0)

@@ -11,6 +11,7 @@ from typing import TypeGuard, cast
 from ..core.errors import BadInput
 from ..core.estimators import offers, set_random_states
 from ..core.imports import resolve
+from ..core.keras_models import is_compiled, is_network
 from ..core.model import Model
 from ..core.types import Estimator
 
@@ -64,13 +65,15 @@ def build(name: str, given: object, seed: int, refuse_fitted: bool = False) -> E
     from_factory = _is_factory(given)
     made = _call_factory(name, given, seed) if _is_factory(given) else given
     estimator = _checked_estimator(name, made)
+    if is_network(estimator) and not is_compiled(estimator):
+        raise BadInput(f"model {name} cannot be fitted until it is compiled; call its compile()")
     if (from_factory or refuse_fitted) and is_fitted(estimator):
         raise BadInput(
             f"model {name} arrives fitted, and fitting it again would hide what it learnt. To "
             f'score it as it is, write models.{name} = {{ saved = "FILE", tables = [...] }}'
         )
     # A class makes a new object each time, but a function may hand out one that is shared.
-    is_new = from_factory and (inspect.isclass(given) or hasattr(estimator, "layers"))
+    is_new = from_factory and (inspect.isclass(given) or is_network(estimator))
     if not from_factory and hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
         from sklearn.base import clone
 
@@ -83,9 +86,17 @@ def build(name: str, given: object, seed: int, refuse_fitted: bool = False) -> E
 
 
 def is_fitted(estimator: object) -> bool:
-    """Tell whether a Keras or scikit-learn model has been trained. Any other counts as unfitted."""
-    if hasattr(estimator, "layers"):
-        return bool(int(getattr(getattr(estimator, "optimizer", None), "iterations", 0)))
+    """Tell whether a model has been trained. One that does not say counts as unfitted.
+
+    A model that can predict and cannot be fitted must have been: a native booster, or a Keras model
+    that was loaded without its optimizer.
+    """
+    if is_network(estimator):
+        if not is_compiled(estimator):
+            return bool(estimator.built)
+        return bool(estimator.optimizer.iterations.numpy())
+    if hasattr(estimator, "predict") and not hasattr(estimator, "fit"):
+        return True
     if not hasattr(estimator, "get_params"):
         return False
     from sklearn.base import clone
