@@ -3,20 +3,17 @@
 Loading a pickle runs code, so only the project's settings can name such a file.
 """
 
-import json
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
-import numpy as np
-
-from ..core import frames
 from ..core.errors import BadInput, Unavailable
 from ..core.imports import resolve
 from ..core.model import Model
 from ..core.provenance import file_digest
-from ..core.types import Array, Estimator, Inputs
+from ..core.types import Estimator
+from .boosters.adapters import adapted
 
 
 def _load_pickle(file: Path) -> object:
@@ -86,54 +83,7 @@ def _load(file: Path, loader: str, digest: str) -> Estimator:
 
 
 def _scorable(model: object) -> Estimator:
-    """Give a native booster scikit-learn's methods, and refuse an object that cannot predict."""
-    if type(model).__name__ == "Booster":
-        wrapped = _Booster(model)
-        is_classifier = wrapped.objective.startswith(("binary", "multi"))
-        model = _BoosterOfClasses(model) if is_classifier else wrapped
+    """Have a booster take a table as it was trained, and refuse an object that cannot predict."""
     if not (hasattr(model, "predict") or hasattr(model, "transform")):
         raise TypeError(f"the file holds a {type(model).__name__}, which cannot predict")
-    return cast(Estimator, model)  # it may lack `fit`, which is never called
-
-
-class _Booster:
-    """Wraps XGBoost's or LightGBM's native model, so that it predicts from a frame with text."""
-
-    def __init__(self, booster: Any) -> None:
-        self._booster = booster
-        self._is_xgboost = hasattr(booster, "save_config")
-        if self._is_xgboost:
-            self.objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-        else:
-            self.objective = booster.dump_model(num_iteration=1).get("objective", "")
-
-    def predict(self, X: Inputs) -> Array:
-        if frames.is_frame(X) and frames.is_pandas(X):
-            texts = [label for label in X.columns if X[label].dtype.kind == "O"]
-            X = X.astype(dict.fromkeys(texts, "category"))
-        if self._is_xgboost:
-            import xgboost
-
-            # Stop where early stopping did, as the scikit-learn wrapper would. 0 means all rounds.
-            best_round = self._booster.attr("best_iteration")
-            rounds = int(best_round) + 1 if best_round else 0
-            matrix = xgboost.DMatrix(X, enable_categorical=True)
-            predictions = self._booster.predict(matrix, iteration_range=(0, rounds))
-        else:
-            predictions = self._booster.predict(X)
-        return np.asarray(predictions)
-
-
-class _BoosterOfClasses(_Booster):
-    """Wraps a native classifier. It does not know its classes' names, so it predicts codes."""
-
-    def predict_proba(self, X: Inputs) -> Array:
-        output = super().predict(X)
-        if self.objective == "multi:softmax":
-            raise BadInput("multi:softmax gives no probabilities; save the model as multi:softprob")
-        if output.ndim == 1:  # for two classes, only the second one's probability is given
-            return np.column_stack([1 - output, output])
-        return output
-
-    def predict(self, X: Inputs) -> Array:
-        return np.asarray(self.predict_proba(X).argmax(axis=1))
+    return adapted(cast(Estimator, model))  # it may lack `fit`, which is never called

@@ -1,0 +1,1 @@
+"""Fitted XGBoost and LightGBM models, given each table in the form that they were trained on."""
