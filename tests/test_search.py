@@ -237,7 +237,7 @@ def test_the_command_writes_a_table_a_function_and_a_page(project):
     outputs = "-o", "wide.csv", "--python=features.py", "--html=page.html"
     assert "All together: -" in project.featbench(*command, "--time=day", *outputs)
     assert "<b>" not in project.text("page.html")
-    assert next(csv.reader(project.text("wide.csv").splitlines()))[1] == f"'{name}"
+    assert next(csv.reader(project.text("wide.csv").splitlines()))[1] == name
     exported = runpy.run_path(project.path / "features.py")["add_features"]
     again, wide = (
         exported(pd.read_csv(project.path / "shops.csv")),

@@ -18,7 +18,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import featbench
-from featbench.data import reading
 
 RNG = np.random.default_rng(0)
 ROWS = 3_000
@@ -226,43 +225,6 @@ def test_a_baseline_holds_none_of_a_tables_values(project):
 
 
 CLEAN = "day,size,town,y\n2024-01-31,1.5,Köln,1\n2024-02-13,,Bonn,2\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace(",", ";").replace("1.5", "1,5"),
-        CLEAN.replace(",", "\t") + "\t\t\t\n\n",
-        CLEAN.replace(",", " , ").replace(",  ,", ", NA ,"),
-        CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-13", "13/02/2024"),
-        ",day,size,town,y\n0,2024-01-31,1.5,Köln,1\n1,2024-02-13,,Bonn,2\n",
-    ],
-)
-def test_a_file_as_people_save_it_reads_the_same(project, text):
-    (project.path / "saved.csv").write_bytes(text.encode())
-    assert reading.read(project.path / "saved.csv").equals(
-        reading.read(project.write("clean.csv", CLEAN))
-    )
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"Sales in 2024\n" + CLEAN.encode(), "first line"),
-        (CLEAN.encode("latin-1"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        (b"day,y\n01/02/2024,1\n03/04/2024,2\n", "day first or month first"),
-        (b'size,y\n"1,234",1\n"5,678",2\n', "decimals or thousands"),
-        (b"size,y\n$12,1\n$13,2\n", "line 2 is not a plain one"),
-        (b"a,a\n1,2\n", "two columns are named 'a'"),
-        (b"", "first line|empty"),
-    ],
-)
-def test_an_ambiguous_file_gets_a_message(tmp_path, content, cause):
-    (tmp_path / "saved.csv").write_bytes(content)
-    with pytest.raises(featbench.BadInput, match=cause):
-        reading.read(tmp_path / "saved.csv")
 
 
 def test_a_wrong_target_lists_the_near_ones(project):

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..core.measure import NotInstalled, require_installed
 from ..core.metrics import metrics_of
 from ..core.model import Model
 from ..core.scope import Scope
-from ..data import writing
+from ..core.types import Inputs
+from ..data import csv_reading, parquet, writing
 from ..data.rows import Rows
 from ..data.tables import Table
 from ..models import own
@@ -45,9 +47,8 @@ def suggest(arguments: Namespace) -> int:
         if arguments.output and arguments.output.suffix.lower() not in TABLE_ENDINGS:
             raise BadInput(f"{arguments.output.name} should end in .csv or .parquet")
         rows = table.rows()
-        rows = Rows(
-            rows.X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights, rows.weights
-        )
+        X = rows.X if _model_name(arguments) in project.models else _with_local_times(rows.X, table)
+        rows = Rows(X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights, rows.weights)
         model = _model(arguments, project, rows)
         found = _search(model, rows, arguments)
         blocks = findings.summary(found, model.name)
@@ -58,7 +59,7 @@ def suggest(arguments: Namespace) -> int:
             read = evaluator(frames.as_columns(rows.X))
             added = {name: read(term) for name, term in found.features.items()}
             with files.replacing(arguments.output) as file:
-                writing.write(writing.widened(table, added), file.buffer, arguments.output)
+                writing.write_widened(table, added, file.buffer, arguments.output)
     outputs.write(blocks)
     return Exit.OK
 
@@ -109,10 +110,24 @@ def _table(arguments: Namespace, project: Project) -> Table:
     )
 
 
+def _with_local_times(X: Inputs, table: Table) -> Inputs:
+    """Restore the offsets that pandas turned into UTC, so that an hour is the one in the file.
+
+    This is for our own models. A user's must get the column as pandas gives it.
+    """
+    if table.files and not any(map(parquet.is_parquet, table.files)) and frames.is_pandas(X):
+        return cast(Inputs, csv_reading.with_written_offsets(X, table.files))
+    return X
+
+
+def _model_name(arguments: Namespace) -> str:
+    return str(arguments.model).partition("=")[0].strip()
+
+
 def _model(arguments: Namespace, project: Project, rows: Rows) -> Model:
     """Return the user's model or one of ours. Features are judged by its first metric."""
     metrics = metrics_of(arguments.metric)
-    name = arguments.model.partition("=")[0].strip()
+    name = _model_name(arguments)
     require_known("model", [name], [*GENERAL, *project.models])
     if model := project.models.get(name):
         if model.fitted:

@@ -4,8 +4,8 @@ A model gets its inputs in the type that the user gave. featbench's own calculat
 *plain* columns: numpy arrays of floats, times or text, as `plain` makes them.
 
 Exported features carry a copy of the source of `labels`, `plain`, `with_columns`, `as_floats`,
-`as_text` and whatever those call. Such functions may use only the names that the opening of
-`search/formulas/export.py` defines, except in annotations.
+`as_times`, `as_text` and whatever those call. Such functions may use only the names that the
+opening of `search/formulas/export.py` defines, except in annotations.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -94,6 +94,31 @@ def labels(X: Inputs | Vector) -> dict[str, Any]:
     return {f"x{position + 1}": (slice(None), position) for position in range(shape[1])}
 
 
+def has_row_numbers(X: Pandas) -> bool:
+    """Tell whether a pandas frame has only the index that it gets by default."""
+    return type(X.index).__name__ == "RangeIndex" and X.index.name is None
+
+
+def index_name(taken: Collection[str], level: int = 0, levels: int = 1) -> str:
+    """Name an unnamed level of an index as pandas' `reset_index` does."""
+    return "index" if levels == 1 and "index" not in taken else f"level_{level}"
+
+
+def with_index(X: Inputs) -> dict[str, Vector]:
+    """Return the levels of any pandas index and then the columns, by name and in their own types.
+
+    A column hides a level that has its name.
+    """
+    own: dict[str, Vector] = {name: X[label] for name, label in labels(X).items()}
+    if not (is_frame(X) and is_pandas(X)) or has_row_numbers(X):
+        return own
+    levels = {}
+    for level, name in enumerate(X.index.names):
+        name = index_name(own, level, X.index.nlevels) if name is None else str(name)
+        levels[name] = X.index.get_level_values(level).to_series(index=X.index)
+    return levels | own
+
+
 def as_columns(X: Inputs) -> Columns:
     """Return X, provided that it has columns that features can be made of."""
     if is_sparse(X) or isinstance(X, list) or not labels(X):
@@ -115,7 +140,11 @@ def is_missing(values: Array) -> Mask:
     """Mark the values that are NaN, NaT, None or pandas' NA."""
     if values.dtype.kind != "O":
         return np.asarray(values != values)  # only NaN and NaT differ from themselves
-    missing = (type(value).__name__ in ("NoneType", "NAType") or value != value for value in values)
+    missing = (
+        kind in ("NoneType", "NAType") or (kind != "ndarray" and value != value)
+        for value in values
+        for kind in [type(value).__name__]
+    )
     return np.fromiter(missing, bool, len(values))
 
 
@@ -148,10 +177,29 @@ def _plain_objects(values: Array) -> Array:
     if kinds and all(issubclass(kind, NUMBERS) for kind in kinds):
         return values.astype(float)
     if kinds and all(issubclass(kind, datetime.date) for kind in kinds):
-        return values.astype("datetime64[us]")
+        # numpy takes no zones, so a time that has one first becomes UTC's.
+        naive = [
+            time.replace(tzinfo=None) - time.utcoffset() if getattr(time, "tzinfo", None) else time
+            for time in values
+        ]
+        return np.array(naive, "datetime64[us]")
     if kinds <= {str}:
         return values
     return np.array([None if value is None else as_text(value) for value in values], object)
+
+
+def as_times(values: Array, local: bool = False) -> Array:
+    """Convert a plain column of text like 2024-01-31 or 2024-01 to times, or raise ValueError.
+
+    Text with an offset gives the time in UTC, or with `local` the time as it is written.
+    """
+    times, offsets = values.copy(), np.zeros(len(values), "m8[m]")
+    for row, text in enumerate(values):
+        if text and text[10:].strip("T 0123456789:."):  # what is left is an offset, or Z
+            zoned = datetime.datetime.fromisoformat(text)
+            times[row], offsets[row] = zoned.replace(tzinfo=None), zoned.utcoffset() or 0
+    written = times.astype("datetime64[us]")
+    return written if local else np.asarray(written - offsets)
 
 
 def as_floats(values: Array) -> Floats:

@@ -8,9 +8,11 @@ from ..core import frames
 from ..core.case import MIN_ROWS
 from ..core.errors import BadInput
 from ..core.model import MAX_ROWS
-from ..core.types import Array, Inputs, Pandas
+from ..core.types import Array, Floats, Frame, Inputs, Pandas
 
 MOST_CLASSES = 1_000
+FEWEST_ADDENDS = 10  # a row may equal the sum of fewer by chance
+TOTAL_TOLERANCE = 1e-3  # a spreadsheet rounds what it shows
 
 
 def checked_table(label: str, X: object, y: object) -> tuple[Inputs, Array]:
@@ -62,12 +64,32 @@ def _checked_target(label: str, target: Array) -> Array:
         raise BadInput(f"{label}: the target is a date, should be a number or a class")
     unusable = ~np.isfinite(target) if target.dtype.kind == "f" else frames.is_missing(target)
     if count := np.count_nonzero(unusable):
+        advice = ", or list it in `text` if NA or None is a class" * (target.dtype.kind == "O")
         raise BadInput(
-            f"{label}: the target is missing or infinite in {count:,} rows; leave those out"
+            f"{label}: the target is missing or infinite in {count:,} rows; leave those out{advice}"
         )
     if (target == target[0]).all():
         raise BadInput(f"{label}: the target is constant, so there is nothing to predict")
     return target
+
+
+def ends_with_total(table: Frame) -> bool:
+    """Tell whether the last row holds the sums of the rows above it, as a spreadsheet's may.
+
+    Two columns must add up, unless the row has only one number.
+    """
+    last_row = frames.columns(table[-1:]) if len(table) else {}
+    filled = [name for name, cell in last_row.items() if cell.dtype.kind == "f" and cell == cell]
+    totals = sum(_ends_with_sum(frames.column(table, name)) for name in filled)
+    return totals > 0 and totals >= min(2, len(filled))
+
+
+def _ends_with_sum(values: Floats) -> bool:
+    above, last = values[:-1][np.isfinite(values[:-1])], values[-1]
+    # Among numbers of both signs, an ordinary one may equal the sum of the others.
+    stands_out = abs(last) > 2 * np.abs(above).max(initial=0)
+    adds_up = np.isclose(above.sum(), last, rtol=TOTAL_TOLERANCE, atol=0)
+    return bool(stands_out and adds_up and np.count_nonzero(above) >= FEWEST_ADDENDS)
 
 
 def has_reordered_index(X: Pandas, y: Pandas) -> bool:

@@ -1,187 +1,131 @@
-"""Reads CSV and Parquet files. An error gives a line and a column, and never quotes a cell."""
+"""Reads a table's files into the frame that its models get: pandas', or else polars'.
+
+An error gives a line and a column, and never quotes a cell.
+"""
 
 from collections.abc import Collection, Sequence
 from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
+from typing import cast
 
-import numpy as np
 import polars as pl
 
-from ..core.errors import BadInput, Unavailable, require_known
+from ..core import frames
+from ..core.dates import date_columns
+from ..core.errors import BadInput, require_known
 from ..core.model import MAX_ROWS
-from ..core.types import Frame
+from ..core.types import Frame, Pandas
+from . import csv_reading, parquet
+from .checks import ends_with_total
+from .csv_layout import UNNAMED, CsvLayout, opened
+from .file_errors import explaining
 
 MAX_BYTES = 16 * 2**30
-SEPARATORS = ",;\t|"
-MISSING_MARKERS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>"]
-# A number, perhaps with separators, a currency or a percent sign.
-NUMBER_LIKE = r"^[-+−($€£ ]*\d[\d.,'\s]*[)%$€£ ]*$"
-DECIMAL_COMMA = r"^[-+]?\d+(,\d+)?([eE][-+]?\d+)?$"
-# 1,234 could be a decimal or a whole number, whereas 0,234 and 1,23 can only be decimals.
-MAYBE_THOUSANDS = r"^[-+]?([1-9]\d{0,2},\d{3}|\d+)$"
-DATE_LIKE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d(\d\d)?)([T ]|$)"
-DATE_FORMATS = "%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y"
-TIME_FORMATS = "", " %H:%M", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %I:%M %p", " %I:%M:%S %p"
-# If this share of a column looks like numbers or dates, the rest are errors and not text.
-LEAST_SHARE_ALIKE = 0.9
+BLOCK_BYTES = 2**20
 
 
-def read(path: Path, text: Collection[str] = ()) -> pl.DataFrame:
-    """Read a CSV or Parquet file. `text` names the CSV columns to keep as they are written."""
-    try:
-        if not path.is_file():
-            raise Unavailable(f"{path.name}: there is no such file; check the path")
-        if path.stat().st_size > MAX_BYTES:
-            raise BadInput(f"{path.name}: is larger than the limit of {MAX_BYTES // 2**30} GB")
-        table = (
-            pl.read_parquet(path, n_rows=MAX_ROWS + 1, glob=False)
-            if is_parquet(path)
-            else _read_csv(path, text)
-        )
-    except OSError as error:
-        raise Unavailable(f"{path.name}: cannot read: {error.strerror}") from None
-    except pl.exceptions.PolarsError as error:
-        raise BadInput(f"{path.name}: {_explain_polars_error(str(error))}") from None
-    if table.height > MAX_ROWS:
-        raise BadInput(f"{path.name}: has more than the limit of {MAX_ROWS:,} rows")
-    require_known("column", text, table.columns)
-    return table
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
-
-
-def joined(paths: Sequence[Path], text: Collection[str]) -> tuple[pl.DataFrame, int]:
+def read(paths: Sequence[Path], text: Collection[str] = (), target: str = "") -> tuple[Frame, int]:
     """Read a file, and append the rows of its test file if there is one.
 
-    Returns the table and the position of the first test row, which is 0 without a test file.
+    `text` names the CSV columns to keep as they are written. Returns the table and the position of
+    the first test row, which is 0 without a test file.
     """
-    table, *others = (read(path, text) for path in paths)
-    if not others:
-        return table, 0
-    if differing := set(table.columns) ^ set(others[0].columns):
+    if not any(map(parquet.is_parquet, paths)):
+        table, counts = _read_csv(paths, text, target)
+    else:
+        parts = [_read_alone(path, text, target) for path in paths]
+        _require_same_columns(paths, [frames.labels(part) for part in parts], text)
+        table, counts = _stacked(parts), [len(part) for part in parts]
+    return table, counts[0] if len(paths) > 1 else 0
+
+
+def _read_alone(path: Path, text: Collection[str], target: str) -> Frame:
+    if not parquet.is_parquet(path):
+        return _read_csv([path], text, target)[0]
+    with explaining(path):
+        files = path.rglob("*") if path.is_dir() else [path]
+        _require_size(path, sum(file.stat().st_size for file in files))
+        _require_row_count(path, parquet.row_count(path))
+        if find_spec("pandas"):
+            return cast(Frame, parquet.with_pandas(path))
+        table = parquet.with_polars(path)
+    return _without_index(table, [*filter(parquet.UNNAMED_INDEX.fullmatch, table.columns)])
+
+
+def _read_csv(paths: Sequence[Path], text: Collection[str], target: str) -> tuple[Frame, list[int]]:
+    """Return the rows of the files in one frame, and how many each file has."""
+    files = [_checked_layout(path) for path in paths]
+    _require_same_columns(paths, [file.names for file in files], text)
+    if find_spec("pandas"):
+        table, counts = cast(tuple[Frame, list[int]], csv_reading.with_pandas(files, text, target))
+    else:
+        whole, counts = csv_reading.with_polars(files, text, target)
+        table = _without_index(whole, [c for c in whole.columns if c.startswith(UNNAMED)])
+    for path, count, end in zip(paths, counts, accumulate(counts), strict=True):
+        if ends_with_total(table[end - count : end]):
+            raise BadInput(f"{path.name}: its last row is the total of those above it; remove it")
+    return table, counts
+
+
+def _checked_layout(path: Path) -> CsvLayout:
+    """Return a CSV file's layout, having measured the file far faster than it could be parsed."""
+    with explaining(path):
+        _require_size(path, path.stat().st_size)
+        layout, size, lines = CsvLayout.of(path), 0, 0
+        with opened(path) as file:
+            while lines <= MAX_ROWS and (block := file.read(BLOCK_BYTES)):
+                size, lines = size + len(block), lines + block.count(layout.newline[-1].encode())
+                _require_size(path, size)
+        if lines > MAX_ROWS:  # though a line may be blank, or a part of one cell
+            _require_row_count(path, layout.row_count(most=MAX_ROWS + 1))
+    return layout
+
+
+def _require_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise BadInput(f"{path.name}: is larger than the limit of {MAX_BYTES // 2**30} GB")
+
+
+def _require_row_count(path: Path, count: int) -> None:
+    if count > MAX_ROWS:
+        raise BadInput(f"{path.name}: has more than the limit of {MAX_ROWS:,} rows")
+
+
+def _require_same_columns(
+    paths: Sequence[Path], names: Sequence[Collection[str]], text: Collection[str]
+) -> None:
+    require_known("column", text, names[0])
+    if differing := set(names[0]) ^ set(names[-1]):
         raise BadInput(f"only one of {paths[0].name} and {paths[1].name} has {min(differing)!r}")
-    return pl.concat([table, others[0][table.columns]], how="vertical_relaxed"), table.height
 
 
-def _explain_polars_error(message: str) -> str:
-    """Put polars' message in our own words, since the original may quote a cell."""
-    if "utf" in message.lower():
-        return "is not UTF-8 text; save it as CSV UTF-8"
-    if "more fields" in message:
-        return "a row has more cells than the first line; that line should name every column"
-    if "empty" in message:
-        return "is empty"
-    return "cannot be read as CSV or Parquet; look for a stray quote, or save it again"
+def _without_index(table: pl.DataFrame, index: Sequence[str]) -> pl.DataFrame:
+    """Drop an unnamed index, which polars has no place for. Dates stay, to order the rows by."""
+    if dates := index and date_columns(table[index]):
+        table = table.rename({dates[0]: frames.index_name(table.columns)})
+    return table.drop(index, strict=False)
 
 
-def _read_csv(path: Path, text: Collection[str]) -> pl.DataFrame:
-    """Guess the separator from the first line, read every cell as text, and then infer types."""
-    with path.open("rb") as file:
-        first = file.readline(2**20)
-    if b"\0" in first or first[:2] == b"PK":  # UTF-16, or a zip file such as .xlsx
-        raise BadInput(f"{path.name}: is not UTF-8 text; save it as CSV UTF-8")
-    separator = max(SEPARATORS, key=lambda mark: first.count(mark.encode()))
-    lines = pl.read_csv(
-        path,
-        separator=separator,
-        has_header=False,
-        infer_schema=False,
-        n_rows=MAX_ROWS + 2,
-        eol_char="\r" if b"\r" in first.rstrip() and not first.endswith(b"\r\n") else "\n",
-        glob=False,
-    )
-    names = [(name or "").strip() for name in lines.row(0)]
-    if sum(map(bool, names)) < 2:
-        raise BadInput(f"{path.name}: the first line should name the columns; remove any title")
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise BadInput(f"{path.name}: two columns are named {twice[0]!r}; rename one")
-    columns = []
-    for name, label in zip(names, lines.columns, strict=True):
-        cells = lines.drop_in_place(label)[1:].str.strip_chars().alias(name)
-        cells = cells.set(cells == "", None)
-        # A column with no name is row numbers, as pandas and R write them, or a stray separator.
-        if name:
-            columns.append(cells if name in text else _infer_type(cells, path.name, separator))
-    table = pl.DataFrame(columns)
-    return table.filter(~pl.all_horizontal(pl.all().is_null()))
+def _stacked(parts: Sequence[Frame]) -> Frame:
+    """Put the rows of a test file under those of the table."""
+    first, last = parts[0], parts[-1]
+    if first is last:
+        return first
+    if frames.is_polars(first):
+        return pl.concat([first, last[first.columns]], how="vertical_relaxed")
+    return cast(Frame, _stacked_pandas(cast(Pandas, first), cast(Pandas, last)))
 
 
-def _infer_type(cells: pl.Series, file: str, separator: str) -> pl.Series:
-    """Convert a column of text to numbers, truth values or dates, if all its cells are such.
-
-    A column that only nearly converts is refused, as a model would silently take it for text.
-    """
-    filled = cells.set(cells.is_in(MISSING_MARKERS), None)
-    for kind in (pl.Int64, pl.Float64):
-        if (numbers := filled.cast(kind, strict=False)).null_count() == filled.null_count():
-            return numbers
-    known = filled.drop_nulls()
-    where = f"{file}: column {cells.name!r}"
-    advice = f"or keep the column as text with text = [{cells.name!r}] (suggest: --text)"
-    if known.str.to_lowercase().is_in(["true", "false"]).all():
-        return filled.str.to_lowercase() == "true"
-    if known.str.contains(DECIMAL_COMMA).all():
-        if separator != ";" and known.str.contains(MAYBE_THOUSANDS).all():
-            raise BadInput(
-                f"{where}: its commas may mark decimals or thousands; write plain numbers"
-            )
-        return filled.str.replace(",", ".", literal=True).cast(pl.Float64)
-    if known.str.contains(DATE_LIKE).sum() >= LEAST_SHARE_ALIKE * len(known):
-        return _parse_dates(filled, where, advice)
-    if known.str.contains(NUMBER_LIKE).sum() >= LEAST_SHARE_ALIKE * len(known):
-        # Lines count from 1, and the first holds the names.
-        line = (numbers.is_null() & filled.is_not_null()).arg_true()[0] + 2
-        raise BadInput(
-            f"{where} holds numbers, but line {line:,} is not a plain one; write it without units "
-            f"or separators, leave it empty if it is missing, {advice}"
-        )
-    return cells
-
-
-def _parse_dates(cells: pl.Series, where: str, advice: str) -> pl.Series:
-    """Parse a column with the one date format that fits every cell, or refuse it.
-
-    `where` and `advice` are the start and the end of the error message.
-    """
-    # With dashes between the parts and a space before the time, few formats need trying.
-    uniform = cells.str.replace(r"^(\w+)[-/. ](\w+)[-/. ](\d+)T?\s*", "${1}-${2}-${3} ")
-    uniform = uniform.str.strip_chars()
-    readings = []
-    if uniform.drop_nulls().str.contains(r"^\d{4}-|^\w+-\w+-\d{4}").all():
-        for day in DATE_FORMATS:
-            times = [
-                uniform.str.to_datetime(day + clock, time_unit="us", strict=False)
-                for clock in TIME_FORMATS
-            ]
-            reading = pl.select(
-                pl.coalesce([t.dt.replace_time_zone(None) for t in times])
-            ).to_series()
-            if reading.null_count() == cells.null_count() and reading.dt.year().min() > 999:  # type: ignore[operator]
-                readings.append(reading.alias(cells.name))
-                if day == DATE_FORMATS[0]:  # year first has only one reading
-                    break
-    if not readings or not readings[0].equals(readings[-1]):
-        cause = "may be day first or month first" if readings else "cannot all be read"
-        raise BadInput(f"{where}: its dates {cause}; write them like 2024-01-31, {advice}")
-    return readings[0]
-
-
-def for_models(table: pl.DataFrame) -> Frame:
-    """Convert the table to pandas, as most models expect, unless pandas is not installed."""
-    table = table.with_columns(pl.col(pl.Decimal).cast(pl.Float64))
-    if not find_spec("pandas"):
-        return table
+def _stacked_pandas(train: Pandas, test: Pandas) -> Pandas:
     import pandas
 
-    def converted(column: pl.Series) -> object:
-        values = column.to_numpy()
-        if values.dtype.kind == "O":
-            values = np.where(column.is_null().to_numpy(), np.nan, values)
-        is_categorical = isinstance(column.dtype, pl.Categorical | pl.Enum)
-        return pandas.Categorical(values) if is_categorical else values
-
-    # polars' own to_pandas would need pyarrow.
-    frame: Frame = pandas.DataFrame({column.name: converted(column) for column in table})
-    return frame
+    # pandas would make text of categories that differ. Those of the training rows keep their codes.
+    for label in train.select_dtypes("category"):
+        known = train[label].cat.categories
+        new = pandas.Index(test[label].dropna().unique().tolist()).difference(known)
+        train[label] = train[label].cat.add_categories(new)
+        test[label] = pandas.Categorical(test[label].astype(object), dtype=train[label].dtype)
+    renumber = any(frames.has_row_numbers(part) for part in (train, test))
+    stacked: Pandas = pandas.concat([train, test[train.columns]], ignore_index=renumber)
+    return stacked

@@ -102,9 +102,9 @@ class Table(TableSource):
     def _from_file(self) -> tuple[Inputs, Vector, int]:
         from . import reading
 
-        table, first_test_row = reading.joined(self.files, self.text)
+        table, first_test_row = reading.read(self.files, self.text, self.target)
         X, y = _without_target(table, self.target)
-        return reading.for_models(X), y.to_numpy(), first_test_row
+        return X, y.to_numpy(), first_test_row
 
 
 def _without_target(table: AnyFrame, target: str) -> tuple[AnyFrame, Series]:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import frames
+from ..core.bins import FEWEST_ROWS
 from ..core.dates import date_columns
 from ..core.types import Array, Columns, Floats, Integers
 from .formulas.bounds import robust_bounds
 from .formulas.evaluation import apply_operation, evaluator
-from .formulas.operations import READERS
-from .formulas.parsing import column_term
+from .formulas.operations import DATE_PARTS, READERS
+from .formulas.parsing import clock_term, column_term
 from .formulas.terms import Term, call
 
 # Limits that keep a search fast on a wide table, or one with many classes or levels.
@@ -20,7 +21,6 @@ MAX_TARGET_CLASSES = 5
 MAX_INDICATORS_PER_COLUMN = 30
 
 MIN_ROWS_PER_LEVEL = 10  # fewer rows than this say too little about a level
-DATE_PARTS = ("hour", "weekday", "day_of_year")
 
 
 class TermStats(NamedTuple):
@@ -89,6 +89,10 @@ class Sample:
         assert term.op not in READERS, "every column is cached"
         return apply_operation(term, self.values)
 
+    def may_be_shown(self, indicator: Term) -> bool:
+        """Tell whether a formula may hold this indicator, and so name its level in a report."""
+        return indicator.op != "equals" or self.cache[indicator].sum() >= FEWEST_ROWS
+
     def remember(self, term: Term) -> None:
         """Cache the values of a term that many others will be built from."""
         self.cache[term] = self.values(term)
@@ -136,7 +140,13 @@ class Sample:
             self.target_classes = [1]
         else:
             self.target_classes = np.argsort(-np.bincount(codes))[:MAX_TARGET_CLASSES].tolist()
-        names = [f"target == {frames.as_text(classes[code])!r}" for code in self.target_classes]
+        counts = np.bincount(codes)
+        names = [
+            f"target == {frames.as_text(classes[code])!r}"
+            if counts[code] >= FEWEST_ROWS
+            else f"target == rare class {code + 1}"
+            for code in self.target_classes
+        ]
         return (codes[:, None] == np.array(self.target_classes)).astype(float), names
 
     def _read_columns(self, X: Columns) -> tuple[list[Term], list[Term]]:
@@ -156,7 +166,9 @@ class Sample:
             else:
                 numeric.append(term)
             if term.op == "date":
-                numeric.extend(call(part, term) for part in DATE_PARTS)
+                clock = clock_term(X, name)
+                self.cache[clock] = evaluate(clock)
+                numeric.extend(call(part, clock) for part in DATE_PARTS)
         for term in numeric:
             values = self.values(term)
             self.cache[term] = np.where(np.isfinite(values), values, np.nan)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...core.bins import FEWEST_ROWS
 from ..formulas.rounding import round_to_scale
 from ..formulas.terms import ONE, Term, call, product, shifted, weighted_sum
 from ..sample import Sample
@@ -30,5 +31,7 @@ def curves(sample: Sample, term: Term) -> Iterator[Term]:
             yield product((term, -2))
     knots = (round_to_scale(knot, std) for knot in np.quantile(values, KNOT_QUANTILES))
     for knot in dict.fromkeys(knots):
+        if min((values <= knot).sum(), (values >= knot).sum()) < FEWEST_ROWS:
+            continue  # a report would name a cut point that sets a few rows apart
         yield call("max", shifted(term, -knot), 0.0)
         yield call("max", weighted_sum((ONE, knot), (term, -1)), 0.0)

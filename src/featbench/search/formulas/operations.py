@@ -6,10 +6,11 @@ each other and the functions of `core.frames`, but no constant from this file.
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from ...core.frames import as_floats, as_text, plain
+from ...core.frames import as_floats, as_text, as_times, is_missing, plain
 from ...core.types import Array, Floats, Vector
 
 
@@ -21,10 +22,22 @@ def number(column: Vector) -> Floats:
 def date(column: Vector) -> Floats:
     """Read a column of dates, or of text like 2024-01-31, as days since 1970."""
     values = plain(column)
-    if values.dtype.kind == "O":
-        values = np.array([text and text.removesuffix("Z") for text in values], "M8[us]")
-    days: Floats = as_floats(values)
-    return days
+    return as_floats(as_times(values) if values.dtype.kind == "O" else values)
+
+
+def local_date(column: Vector) -> Floats:
+    """Read a column as `date` does, but by the clock of its own zone, where that is not UTC."""
+    zoned: Any = column
+    if getattr(getattr(column, "dtype", None), "tz", None):  # pandas
+        return date(zoned.dt.tz_localize(None))
+    if getattr(getattr(column, "dtype", None), "time_zone", None):  # polars
+        return date(zoned.dt.replace_time_zone(None))
+    values = np.asarray(column)
+    if values.dtype.kind not in "OU":
+        return date(column)
+    # Text, or Python's own times, each of which may have another offset.
+    texts = np.where(is_missing(values), np.array(None), values.astype(str).astype(object))
+    return as_floats(as_times(texts, local=True))
 
 
 def level(column: Vector) -> Array:
@@ -110,7 +123,13 @@ def bounded(values: Floats, low: float, high: float, fill: float) -> Floats:
 
 
 # The leaves of a formula, each of which reads one column of the table.
-READERS: dict[str, Callable[[Vector], Array]] = {"number": number, "date": date, "level": level}
+READERS: dict[str, Callable[[Vector], Array]] = {
+    "number": number,
+    "date": date,
+    "local_date": local_date,
+    "level": level,
+}
+DATE_PARTS = ("hour", "weekday", "day_of_year")  # the functions that read the local clock
 
 # The functions that a user may type in a formula, by the name that is typed.
 NUMPY_FUNCTIONS = ("abs", "sqrt", "log", "exp", "sin", "cos")

@@ -6,7 +6,7 @@ import re
 from ...core import frames
 from ...core.errors import BadInput, require_known
 from ...core.types import Columns
-from .operations import FUNCTIONS, NUMPY_FUNCTIONS
+from .operations import DATE_PARTS, FUNCTIONS, NUMPY_FUNCTIONS
 from .terms import ONE, Term, call, product, weighted_sum
 
 MAX_LENGTH = 2_000  # characters; far longer text can exhaust Python's parser
@@ -21,6 +21,16 @@ def column_term(X: Columns, name: str) -> Term:
     require_known("column", [name], labels)
     kind = frames.plain(X[labels[name]]).dtype.kind
     return call(READER_BY_DTYPE_KIND.get(kind, "number"), name)
+
+
+def clock_term(X: Columns, name: str) -> Term:
+    """Return the term that reads a column of dates by its own clock, for an hour or a weekday.
+
+    A column in UTC stays on UTC's clock, even if it is later given as text with other offsets.
+    """
+    dtype = getattr(X[frames.labels(X)[name]], "dtype", None)
+    zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+    return call("date" if str(zone) == "UTC" else "local_date", name)
 
 
 def parse(text: str, X: Columns) -> Term:
@@ -52,14 +62,18 @@ def _as_python_expression(text: str) -> tuple[str, dict[str, str]]:
     return source, quoted_names
 
 
-def _to_term(root: ast.expr, X: Columns, quoted_names: dict[str, str]) -> Term:
-    """Convert a syntax tree, raising ValueError for any syntax that formulas do not have."""
+def _to_term(root: ast.expr, X: Columns, quoted_names: dict[str, str], local: bool = False) -> Term:
+    """Convert a syntax tree, raising ValueError for any syntax that formulas do not have.
+
+    With `local`, dates are read by their own clock.
+    """
 
     def convert(node: ast.expr) -> Term:
         match node:
             case ast.Name() | ast.Attribute():  # a name with a dot parses as an attribute
                 name = ast.unparse(node)
-                return column_term(X, quoted_names.get(name, name))
+                term = column_term(X, quoted_names.get(name, name))
+                return clock_term(X, term.args[0]) if local and term.op != "number" else term
             case ast.Constant(int() | float() as value):
                 return weighted_sum((ONE, float(value)))
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
@@ -74,6 +88,8 @@ def _to_term(root: ast.expr, X: Columns, quoted_names: dict[str, str]) -> Term:
                 return product((convert(left), float(_constant(right))))
             case ast.Compare(left, [ast.Eq()], [right]):
                 return call("equals", convert(left), _constant(right))
+            case ast.Call(ast.Name(name), [argument], []) if name in DATE_PARTS:
+                return call(name, _to_term(argument, X, quoted_names, local=True))
             case ast.Call(ast.Name(name), arguments, []):
                 require_known("function", [name], FUNCTIONS)
                 # numpy would take a second argument as the array to write into.

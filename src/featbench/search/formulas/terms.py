@@ -13,7 +13,7 @@ from .operations import READERS
 class Term(NamedTuple):
     """A formula, or a part of one. What `args` holds depends on `op`.
 
-    - "number", "date" or "level" reads a column, and `args` holds the column's name.
+    - One of `READERS`, such as "number", reads a column, and `args` holds the column's name.
     - "sum" holds pairs of a term and its weight, and "product" pairs of a term and its power.
     - Any other `op` names one of `OPERATIONS`, and `args` holds its terms and constants.
     """

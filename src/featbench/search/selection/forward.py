@@ -40,6 +40,7 @@ def forward_selection(pool: FormulaPool, max_features: int) -> list[Term]:
     raw_columns = [term for term in pool.columns if term.op in ("number", "date")]
     # A linear model is assumed to have the table's numbers, and its categories one-hot encoded.
     given = [*raw_columns, *(term for term in indicators if term.op == "equals")]
+    indicators = [term for term in indicators if sample.may_be_shown(term)]
     factors = _factors(pool, indicators)
     options = _Options(sample, excluded=given)
     options.add(_first_options(pool, indicators, factors))
