@@ -63,11 +63,12 @@ class Table(TableSource):
             raise BadInput(
                 f"table {self.name}: {self.target!r} is its target, and cannot be {role}"
             )
-        require_known("column", filter(None, [self.time, self.group, *sorted(hidden)]), labels)
+        named = frames.with_index(X)
+        require_known("column", filter(None, [self.time, self.group, *sorted(hidden)]), named)
         rule = SplitRule(
             first_test_row,
-            times=X[labels[self.time]] if self.time else None,
-            groups=X[labels[self.group]] if self.group else None,
+            times=named[self.time] if self.time else None,
+            groups=named[self.group] if self.group else None,
             shuffle=self.shuffle,
             column=self.time or self.group,
             advice='name its split in [tool.featbench]: time = "{}", group = COLUMN, or split = '
