@@ -173,9 +173,35 @@ def test_a_test_file_is_typed_with_its_table(save, library):
         read(train, save("code,day,y\n01,,?\n", "test.csv"))
 
 
+def test_a_test_file_may_have_another_decimal_mark(save, library):
+    table = read(save("x,y\n1.5,0.25\n"), save("x;y\n2,5;0,75\n", "test.csv"), target="y")
+    assert (values(table, "x"), values(table, "y")) == ([1.5, 2.5], [0.25, 0.75])
+
+
 def test_a_long_file_is_typed_as_a_whole(save):
     codes = ["01"] * 300_000 + ["A1"] * 100_000
     assert set(read(save(csv_of(code=codes, y=range(400_000)))).code) == {"01", "A1"}
+
+
+@pytest.mark.parametrize("target", ["label", "y"])
+def test_the_digests_in_a_released_baseline_still_hold(save, library, target):
+    """These are 0.2.0's. Each y lies where one wrong bit would round to another float32."""
+    path = save(
+        ",day,zoned,flag,label,y\n"
+        "0,2024-01-31,2024-01-31 09:00:00-05:00,True, yes,0.10000000521540642\n"
+        "1,2024-02-13,2024-07-01 09:00:00-04:00,,no,0.0007000000332482159\n"
+        "2,,2024-07-02 09:00:00-04:00,False,no ,1.1000000834465027\n"
+    )
+    stored = {
+        "day": "4d286cf9170907a5",
+        "zoned": "207b2a3e72b30525",
+        "flag": "48e07767217c2069",
+        "label": "09dad26dfceeeaa0",
+        "y": "f33054e1f804f0da",
+    }
+    table = read(path, target=target)
+    for name in ("day", "zoned", "flag", target):
+        assert frames.digest(frames.as_bytes(frames.column(table, name))) == stored[name]
 
 
 def excel_file():
@@ -195,7 +221,7 @@ def excel_file():
         (excel_file(), "Excel workbook"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
         ("day,y\n01/02/2024,1\n03/04/2024,2\n", "day first or month first"),
-        ("day,y\n2024-02-30,1\n2024-03-01,2\n", "dates that cannot all be read"),
+        ("day,y\n2024-02-30,1\n2024-03-01,2\n", "cannot all be read, as on line 2"),
         ('size,y\n"1,234",1\n"5,678",2\n', "decimals or thousands"),
         ("size;y\n1.250;1\n980;2\n12.000;3\n", "decimals or thousands"),
         ("size\ty\n1.250\t1,5\n980\t2\n", "decimals or thousands"),
@@ -309,7 +335,7 @@ def test_time_can_name_months(save):
         pd.Series(NEW_YORK),
         pd.Series(NEW_YORK.astype(str)),
         pd.Series(NEW_YORK.to_pydatetime(), dtype=object),
-        pl.Series(list(NEW_YORK.to_pydatetime())).dt.convert_time_zone("America/New_York"),
+        pl.Series(NEW_YORK.tz_convert(None).to_numpy()).dt.convert_time_zone("America/New_York"),
     ],
     ids=["pandas", "text", "objects", "polars"],
 )

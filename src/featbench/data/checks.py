@@ -73,14 +73,16 @@ def _checked_target(label: str, target: Array) -> Array:
     return target
 
 
-def ends_with_total(table: Frame) -> bool:
-    """Tell whether the last row holds the sums of the rows above it, as a spreadsheet's may.
+def ends_with_total(table: Frame, rows: range) -> bool:
+    """Tell whether the last of these rows holds the sums of the others, as a spreadsheet's may.
 
     Two columns must add up, unless the row has only one number.
     """
-    last_row = frames.columns(table[-1:]) if len(table) else {}
+    last_row = frames.columns(frames.take(table, [rows[-1]])) if rows else {}
     filled = [name for name, cell in last_row.items() if cell.dtype.kind == "f" and cell == cell]
-    totals = sum(_ends_with_sum(frames.column(table, name)) for name in filled)
+    totals = sum(
+        _ends_with_sum(frames.column(table, name)[rows.start : rows.stop]) for name in filled
+    )
     return totals > 0 and totals >= min(2, len(filled))
 
 

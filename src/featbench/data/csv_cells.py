@@ -63,8 +63,11 @@ def numbers(cells: pl.Series, decimal: str) -> pl.Series | None:
     has_other = known.str.contains(other, literal=True).any()
     if has_other and known.str.contains(_GROUPED.format(mark=other)).all():
         raise Unclear(f"has {called} that may mark decimals or thousands; write plain numbers")
+    # Both marks occur where a test file has another, or where one of them marks thousands.
     has_both = has_other and known.str.contains(decimal, literal=True).any()
-    floats = _cast(cells if has_both else cells.str.replace(",", ".", literal=True), pl.Float64())
+    if not has_both or all(known.str.contains(s).any() for s in (DECIMAL_COMMA, DECIMAL_POINT)):
+        cells = cells.str.replace(",", ".", literal=True)
+    floats = _cast(cells, pl.Float64())
     if floats is None and not known.str.contains(DATE_LIKE).any():
         _refuse_near_numbers(known, decimal)
     return floats
@@ -103,7 +106,7 @@ def iso_dates(cells: pl.Series) -> pl.Series | None:
     if not len(known) or known.str.contains(DATE_LIKE).sum() < LEAST_SHARE_ALIKE * len(known):
         return None
     parts = cells.str.extract_groups(DATE_PARTS).struct.unnest()
-    days = _days(parts["day"], cells.null_count())
+    days = _days(parts["day"], cells)
     if parts["clock"].null_count() == len(cells):
         return days.alias(cells.name)
     written = days + "T" + _clocks(parts)
@@ -115,16 +118,21 @@ def iso_dates(cells: pl.Series) -> pl.Series | None:
     return written.alias(cells.name)
 
 
-def _days(days: pl.Series, gaps: int) -> pl.Series:
+def _days(days: pl.Series, cells: pl.Series) -> pl.Series:
     """Rewrite days year first, by the one order of their parts that fits them all."""
     days = days.str.replace_all("[/. ]", "-")
     forms = YEAR_FIRST if days.str.contains(r"^\d{4}").all() else YEAR_LAST
     readings = [days.str.to_date(form, strict=False) for form in forms]
-    readings = [reading for reading in readings if reading.null_count() == gaps]
-    if not readings or not readings[0].equals(readings[-1]):
-        cause = "may be day first or month first" if readings else "cannot all be read"
-        raise Unclear(f"has dates that {cause}; write them like 2024-01-31")
-    return readings[0].cast(pl.String)
+    best = min(readings, key=pl.Series.null_count)
+    if len(unread := cells.filter(best.is_null()).drop_nulls()):
+        raise Unclear(
+            "has dates that cannot all be read, as on {line}; write them like 2024-01-31", unread[0]
+        )
+    if any(
+        other.null_count() == best.null_count() and not other.equals(best) for other in readings
+    ):
+        raise Unclear("has dates that may be day first or month first; write them like 2024-01-31")
+    return best.cast(pl.String)
 
 
 def _clocks(parts: pl.DataFrame) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from importlib.util import find_spec
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ def is_parquet(path: Path) -> bool:
 
 def row_count(path: Path) -> int:
     """Count the rows from the metadata, without reading them."""
-    if find_spec("pyarrow"):  # which opens some files that polars does not
+    with suppress(ImportError):  # pyarrow opens some files that polars does not
         from pyarrow.dataset import dataset  # type: ignore[import, unused-ignore]
 
         return int(dataset(path).count_rows())

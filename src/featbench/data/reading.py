@@ -63,7 +63,7 @@ def _read_csv(paths: Sequence[Path], text: Collection[str], target: str) -> tupl
         whole, counts = csv_reading.with_polars(files, text, target)
         table = _without_index(whole, [c for c in whole.columns if c.startswith(UNNAMED)])
     for path, count, end in zip(paths, counts, accumulate(counts), strict=True):
-        if ends_with_total(table[end - count : end]):
+        if ends_with_total(table, range(end - count, end)):
             raise BadInput(f"{path.name}: its last row is the total of those above it; remove it")
     return table, counts
 

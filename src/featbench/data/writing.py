@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
+from zoneinfo import available_timezones
 
 import numpy as np
 import polars as pl
@@ -114,8 +115,10 @@ def _parquet_to_parquet(
     import pyarrow  # type: ignore[import, unused-ignore]
     from pyarrow.parquet import read_table, write_table  # type: ignore[import, unused-ignore]
 
+    whole, *tests = map(read_table, sources)
     try:
-        whole = pyarrow.concat_tables(map(read_table, sources), promote_options="permissive")
+        if tests:
+            whole = pyarrow.concat_tables([whole, *tests], promote_options="permissive")
     except pyarrow.ArrowException:
         raise BadInput(f"{sources[-1].name}: its columns have other types than the table") from None
     for name, values in _named(added, whole.column_names).items():
@@ -170,7 +173,11 @@ def _from_loaded_rows(table: Table) -> pl.DataFrame:
 def _polars_column(name: str, values: Vector) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
-    if frames.is_pandas(values) and not isinstance(values.dtype, np.dtype):  # such as zoned times
+    if frames.is_pandas(values) and (zone := getattr(values.dtype, "tz", None)):
+        if str(zone) in available_timezones():
+            return pl.Series(name, frames.plain(values)).dt.convert_time_zone(str(zone))
+        values = values.astype("string")  # polars has no type for a bare offset
+    if frames.is_pandas(values) and not isinstance(values.dtype, np.dtype):  # such as Int64
         values = values.astype(object)
     array = np.asarray(values)
     if array.dtype.kind in "biuf":
