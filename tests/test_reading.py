@@ -185,7 +185,7 @@ def test_a_long_file_is_typed_as_a_whole(save):
 
 @pytest.mark.parametrize("target", ["label", "y"])
 def test_the_digests_in_a_released_baseline_still_hold(save, library, target):
-    """These are 0.2.0's. Each y lies where one wrong bit would round to another float32."""
+    """These are 0.2.0's. One wrong bit in the first or last y would give another float32."""
     path = save(
         ",day,zoned,flag,label,y\n"
         "0,2024-01-31,2024-01-31 09:00:00-05:00,True, yes,0.10000000521540642\n"
@@ -228,6 +228,8 @@ def excel_file():
         ("size;y\n1.250,5;1\n980;2\n", "line 2 is not a plain one"),
         ("size,y\n$12,1\n$13,2\n", "line 2 is not a plain one"),
         ("a,y\n" + "1,2\n" * 2_000 + "1,2,3\n", "more cells"),
+        (csv_of(x=[*range(20), "2024-01-02"], y=range(21)), "line 22 is not a plain one"),
+        ("day,y\n2024-01-31 09:00+99,1\n", "cannot all be read"),
         ("a,a\n1,2\n", "two columns are named 'a'"),
         ("", "first line"),
         (csv_of(shop=[*"abcdefghijkl", "Total"], y=[*range(12), 66]), "last row is the total"),
@@ -293,6 +295,14 @@ def test_a_stored_index_is_no_feature_without_pyarrow(tmp_path, library, monkeyp
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     pl.DataFrame({"x": [1, 2], "__index_level_0__": [4, 9]}).write_parquet(tmp_path / "t.pq")
     assert list(read(tmp_path / "t.pq").columns) == ["x"]
+
+
+@pytest.mark.skipif(not hasattr(pl, "read_parquet_metadata"), reason="polars is too old")
+def test_a_named_index_is_restored_without_pyarrow(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    note = {"pandas": '{"index_columns": ["id"]}'}
+    pl.DataFrame({"x": [1, 2], "id": [4, 9]}).write_parquet(tmp_path / "t.pq", metadata=note)
+    assert read(tmp_path / "t.pq").to_dict() == {"x": {4: 1, 9: 2}}
 
 
 def test_a_folder_from_spark_opens(tmp_path, library, engine):

@@ -58,7 +58,8 @@ def test_csv_as_parquet_has_types_only_where_they_lose_nothing(own):
     )
 
 
-def test_parquet_keeps_its_types_and_can_become_csv(tmp_path):
+def test_parquet_keeps_its_types_and_can_become_csv_without_pyarrow(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "find_spec", lambda name: None)
     own = pl.DataFrame(
         {
             "wait": [datetime.timedelta(hours=1), None] * 10,
@@ -79,8 +80,11 @@ def test_parquet_from_pandas_keeps_its_index_and_its_order_of_categories(tmp_pat
     pytest.importorskip("pyarrow")
     sizes = pd.Categorical(["M", "S"], ["S", "M", "L"], ordered=True)
     own = pd.DataFrame({"size": sizes, "n": pd.array([1, None]), "y": [1, 2]}, [4, 9])
+    own["month"] = pd.period_range("2000-01", periods=2, freq="M")
     own.to_parquet(tmp_path / "own.parquet")
-    content = written(Table("t", file=tmp_path / "own.parquet"), {"new": [0.5, 1.5]}, "w.parquet")
+    table, added = Table("t", file=tmp_path / "own.parquet"), {"new": [0.5, 1.5]}
+    assert written(table, added, "w.csv").splitlines()[1] == b"4,M,1,1,2000-01,0.5"
+    content = written(table, added, "w.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet(io.BytesIO(content)), own.assign(new=[0.5, 1.5]))
 
 

@@ -24,8 +24,8 @@ DECIMAL_COMMA, DECIMAL_POINT = _DECIMAL.format(mark=","), _DECIMAL.format(mark="
 DATE_LIKE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d(\d\d)?)([T ]|$)"
 DATE_PARTS = (
     r"^(?<day>\d{4}[-/.]\d+[-/.]\d+|\d+[-/. ]\w+[-/. ]\d{4})"
-    r"(?:[T ]\s*(?<clock>\d\d?:\d\d)(?<seconds>:\d\d)?(?<fraction>\.\d+)?"
-    r"(?: (?<half>[AaPp][Mm]))? ?(?<offset>Z|UTC|[-+]\d\d(?::?\d\d)?)?)?$"
+    r"(?:[T ]\s*(?<clock>\d\d?:\d\d)(?<seconds>:[0-5]\d)?(?<fraction>\.\d+)?"
+    r"(?: (?<half>[AaPp][Mm]))? ?(?<offset>Z|UTC|[-+][01]\d(?::?[0-5]\d)?)?)?$"
 )
 YEAR_FIRST, YEAR_LAST = ("%Y-%m-%d",), ("%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y")
 
@@ -57,6 +57,8 @@ def numbers(cells: pl.Series, decimal: str) -> pl.Series | None:
     known = cells.drop_nulls()
     if (whole := _cast(cells, pl.Int64())) is not None:
         return whole if len(known) else whole.cast(pl.Float64)
+    if decimal == "." and (floats := _cast(cells, pl.Float64())) is not None:
+        return floats
     if known.str.contains(r"^(?i)(true|false)$").all():
         return cells.str.to_lowercase() == "true"
     other, called = (",", "commas") if decimal == "." else (".", "points")
@@ -68,7 +70,7 @@ def numbers(cells: pl.Series, decimal: str) -> pl.Series | None:
     if not has_both or all(known.str.contains(s).any() for s in (DECIMAL_COMMA, DECIMAL_POINT)):
         cells = cells.str.replace(",", ".", literal=True)
     floats = _cast(cells, pl.Float64())
-    if floats is None and not known.str.contains(DATE_LIKE).any():
+    if floats is None and not _are_dates(known):
         _refuse_near_numbers(known, decimal)
     return floats
 
@@ -97,13 +99,16 @@ def _refuse_near_numbers(known: pl.Series, decimal: str) -> None:
         )
 
 
+def _are_dates(known: pl.Series) -> bool:
+    return known.str.contains(DATE_LIKE).sum() >= max(1, LEAST_SHARE_ALIKE * len(known))
+
+
 def iso_dates(cells: pl.Series) -> pl.Series | None:
     """Rewrite filled cells of dates in one ISO 8601 form, or return None if they are not dates.
 
     The library that the model uses then parses them, and so chooses their unit and their zone.
     """
-    known = cells.drop_nulls()
-    if not len(known) or known.str.contains(DATE_LIKE).sum() < LEAST_SHARE_ALIKE * len(known):
+    if not _are_dates(cells.drop_nulls()):
         return None
     parts = cells.str.extract_groups(DATE_PARTS).struct.unnest()
     days = _days(parts["day"], cells)

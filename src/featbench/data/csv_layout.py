@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, tee
 from pathlib import Path
 from typing import IO, NamedTuple, cast
@@ -58,7 +59,7 @@ class CsvLayout:
             path, separator, tuple(header), used, newline[0] if newline else "\n", text != lines
         )
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """A distinct label for each column, which is its name if it has one."""
         return [name.strip() or f"{UNNAMED}{at}" for at, name in enumerate(self.header)]

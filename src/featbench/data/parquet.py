@@ -31,15 +31,15 @@ def with_polars(path: Path) -> pl.DataFrame:
 
 
 def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(_parts(path), glob=False, hive_partitioning=path.is_dir())
+
+
+def _parts(path: Path) -> list[Path]:
+    """List the files that hold the rows. Spark leaves others beside them, such as _SUCCESS."""
     if not path.is_dir():
-        return pl.scan_parquet(path, glob=False)
-    # Spark leaves such files as _SUCCESS and .crc beside the data.
-    parts = [
-        part
-        for part in sorted(path.rglob("*"))
-        if part.is_file() and not any(name[0] in "._" for name in part.relative_to(path).parts)
-    ]
-    return pl.scan_parquet(parts, glob=False, hive_partitioning=True)
+        return [path]
+    files = (file for file in sorted(path.rglob("*")) if file.is_file())
+    return [f for f in files if not any(name[0] in "._" for name in f.relative_to(path).parts)]
 
 
 def with_pandas(path: Path) -> Pandas:
@@ -58,9 +58,10 @@ def with_pandas(path: Path) -> Pandas:
 
 def pandas_metadata(path: Path) -> dict[str, str]:
     """Return what pandas noted in a file, such as its index, if this polars can read that."""
-    if path.is_dir() or not hasattr(pl, "read_parquet_metadata"):
+    if not hasattr(pl, "read_parquet_metadata"):
         return {}
-    return {key: note for key, note in pl.read_parquet_metadata(path).items() if key == "pandas"}
+    notes = pl.read_parquet_metadata(_parts(path)[0])
+    return {key: note for key, note in notes.items() if key == "pandas"}
 
 
 def _index_columns(path: Path) -> list[str]:

@@ -35,8 +35,8 @@ def write_widened(table: Table, added: Mapping[str, Array], file: IO[bytes], pat
     to_parquet = parquet.is_parquet(path)
     if formats == {False} and not to_parquet:
         _csv_to_csv([CsvLayout.of(source) for source in table.files], added, file)
-    elif formats == {True} and to_parquet and find_spec("pyarrow"):
-        _parquet_to_parquet(table.files, added, file)
+    elif formats == {True} and find_spec("pyarrow") and (to_parquet or find_spec("pandas")):
+        _copy_with_pyarrow(table.files, added, file, to_parquet)
     elif to_parquet:
         # pandas finds its index and its types in its own note, which new columns leave true.
         note = parquet.pandas_metadata(table.files[0]) if formats == {True} else {}
@@ -108,10 +108,10 @@ def _joined(cells: Sequence[str], separator: str) -> str:
     return line.getvalue().removesuffix(f"{separator}\r\n")
 
 
-def _parquet_to_parquet(
-    sources: Sequence[Path], added: Mapping[str, Array], file: IO[bytes]
+def _copy_with_pyarrow(
+    sources: Sequence[Path], added: Mapping[str, Array], file: IO[bytes], to_parquet: bool
 ) -> None:
-    """Copy the columns with pyarrow, which keeps every type and the order of categories."""
+    """Copy Parquet files with pyarrow, which knows pandas' types, such as periods and categories."""
     import pyarrow  # type: ignore[import, unused-ignore]
     from pyarrow.parquet import read_table, write_table  # type: ignore[import, unused-ignore]
 
@@ -121,9 +121,13 @@ def _parquet_to_parquet(
             whole = pyarrow.concat_tables([whole, *tests], promote_options="permissive")
     except pyarrow.ArrowException:
         raise BadInput(f"{sources[-1].name}: its columns have other types than the table") from None
-    for name, values in _named(added, whole.column_names).items():
+    for name, values in _named(added, whole.column_names, escaped=not to_parquet).items():
         whole = whole.append_column(name, pyarrow.array(values))
-    write_table(whole, file)
+    if to_parquet:
+        write_table(whole, file)
+    else:
+        frame = whole.to_pandas(integer_object_nulls=True)  # a gap must not turn 1 into 1.0
+        frame.to_csv(file, index=not frames.has_row_numbers(frame))
 
 
 def _as_polars(table: Table) -> pl.DataFrame:
@@ -193,7 +197,7 @@ def _polars_column(name: str, values: Vector) -> pl.Series:
 
 def _printable(column: pl.Series) -> pl.Series:
     """Write as text what CSV has no form for, such as lists and durations."""
-    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
-        cells = [None if value is None else str(value) for value in column.to_list()]
-        return pl.Series(column.name, cells, pl.String)
-    return column
+    if column.dtype.is_numeric() or column.dtype in (pl.String, pl.Date, pl.Datetime, pl.Boolean):
+        return column
+    cells = [None if value is None else str(value) for value in column.to_list()]
+    return pl.Series(column.name, cells, pl.String)
