@@ -119,9 +119,9 @@ def test_the_hour_is_the_one_in_the_file_across_summer_time(project):
 @pytest.mark.parametrize(("rows", "is_named"), [(28, False), (80, True)])
 def test_a_level_is_named_only_if_30_rows_share_it(rows, is_named):
     rng = np.random.default_rng(0)
-    towns = np.where(np.arange(600) < rows, "Thurso", rng.choice(["Bath", "York"], 600))
-    X = pd.DataFrame({"town": towns, "x": rng.normal(size=600)})
-    y = X.x * np.where(towns == "Thurso", 20, 1) + rng.normal(size=600) / 9
+    towns = np.where(np.arange(300) < rows, "Thurso", rng.choice(["Bath", "York"], 300))
+    X = pd.DataFrame({"town": towns, "x": rng.normal(size=300)})
+    y = X.x * np.where(towns == "Thurso", 20, 1) + rng.normal(size=300) / 9
     search = featbench.FeatureSearch(general("linear", False), random_state=0).fit(X, y)
     assert ("Thurso" in search.summary()) == is_named
 
