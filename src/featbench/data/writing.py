@@ -111,7 +111,7 @@ def _joined(cells: Sequence[str], separator: str) -> str:
 def _copy_with_pyarrow(
     sources: Sequence[Path], added: Mapping[str, Array], file: IO[bytes], to_parquet: bool
 ) -> None:
-    """Copy Parquet files with pyarrow, which knows pandas' types, such as periods and categories."""
+    """Copy Parquet files with pyarrow, which knows pandas' own types, such as periods."""
     import pyarrow  # type: ignore[import, unused-ignore]
     from pyarrow.parquet import read_table, write_table  # type: ignore[import, unused-ignore]
 
