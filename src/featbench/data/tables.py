@@ -91,12 +91,13 @@ class Table(TableSource):
             raise BadInput(
                 f"table {self.name}: {self.target!r} is its target, and cannot be {role}"
             )
-        named = [self.time, self.group, *self.key, *sorted(hidden)]
-        require_known("column", filter(None, named), labels)
+        named = frames.with_index(X)
+        wanted = [self.time, self.group, *self.key, *sorted(hidden)]
+        require_known("column", filter(None, wanted), named)
         rule = SplitRule(
             first_test_row,
-            times=X[labels[self.time]] if self.time else None,
-            groups=X[labels[self.group]] if self.group else None,
+            times=named[self.time] if self.time else None,
+            groups=named[self.group] if self.group else None,
             since=self.since,
             held_out=self.held_out,
             shuffle=self.shuffle,
@@ -137,9 +138,9 @@ class Table(TableSource):
     def _from_file(self) -> tuple[Inputs, Vector, int]:
         from . import reading
 
-        table, first_test_row = reading.joined(self.files, self.text)
+        table, first_test_row = reading.read(self.files, self.text, self.target)
         X, y = _without_target(table, self.target)
-        return reading.for_models(X), y.to_numpy(), first_test_row
+        return X, y.to_numpy(), first_test_row
 
 
 def _without_target(table: AnyFrame, target: str) -> tuple[AnyFrame, Series]:
