@@ -70,17 +70,24 @@ SETTINGS = {
     "max-slowdown": Option(
         "check scan compare", "fail if a model takes X times as long", "X", float
     ),
-    "json": Option("run calibrate study record check accept", "write the results", "FILE", path),
+    "json": Option(
+        "run calibrate study record check accept compare", "write the results", "FILE", path
+    ),
     "markdown": Option(
         f"{FITTING} compare report suggest", "write the summary as Markdown", "FILE", path
     ),
     "html": Option(f"{FITTING} compare report suggest", "write it as a page", "FILE", path),
     "require": Option(FITTING, "fail, not skip, where a framework is missing"),
-    "jobs": Option(FITTING, "worker processes; 0 fits in place (default: cores)", "N", int),
-    "timeout": Option(
-        FITTING, "limit for one fit (default: 300, or 3600 on a table)", "SECONDS", float
+    "jobs": Option(
+        f"{FITTING} compare", "worker processes; 0 fits in place (default: cores)", "N", int
     ),
-    "memory": Option(FITTING, "limit for all workers together", "GB", float),
+    "timeout": Option(
+        f"{FITTING} compare",
+        "limit for one fit (default: 300, or 3600 on a table)",
+        "SECONDS",
+        float,
+    ),
+    "memory": Option(f"{FITTING} compare", "limit for all workers together", "GB", float),
     "scheduler": Option(
         "run calibrate study record check accept", "fit on this Dask scheduler", "ADDRESS"
     ),

@@ -27,7 +27,7 @@ COMMANDS = {
         "check": Command("fitting:job", "judge each change from a baseline or a git revision"),
         "accept": Command("fitting:job", "update some cases of a baseline, with a reason"),
         "scan": Command("fitting:scan", "find the package and release behind a failed check"),
-        "compare": Command("stored:compare", "judge the changes between two results files"),
+        "compare": Command("stored:compare", "judge two saved models, or two results files"),
     },
     "Find features": {
         "suggest": Command("suggest:suggest", "search a table for the formulas that a model needs"),
@@ -98,6 +98,8 @@ def _add_own_arguments(parser: ArgumentParser, command: str) -> None:
         case "compare":
             add("before", metavar="BEFORE", type=path)
             add("after", metavar="AFTER", type=path)
+            add("--table", metavar="NAME", action="append", help="score two saved models on it")
+            add("--model", metavar="NAME", help="the model whose metrics and loader they get")
         case "report":
             add("results", metavar="RESULTS", type=path, nargs="+")
             add("--heat-map", metavar="FILE", type=path, help="write the heat map as SVG")
@@ -148,7 +150,7 @@ def _add_fitting_options(parser: ArgumentParser, command: str) -> None:
         add(
             "--pdb", dest="debug", action="store_true", help="open the debugger where a model fails"
         )
-    if fits_cases or command == "suggest":
+    if fits_cases or command in ("suggest", "compare"):
         add("-q", "--quiet", action="store_true", help="show no progress")
 
 

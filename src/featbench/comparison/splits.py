@@ -7,9 +7,9 @@ scikit-learn is under test, and its splitters have changed between releases. A b
 same rows every time, so our own folds use numpy's frozen RandomState instead.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -282,13 +282,23 @@ def is_since(times: Vector, column: str, since: str) -> Mask:
     moments = timeline(times, column)
     are_dates = moments.dtype.kind == "M"
     try:
-        if are_dates and re.fullmatch(r"[\d.]+", since):
-            raise ValueError
-        start = np.datetime64(since) if are_dates else float(since)
+        start = (
+            _moment(since, getattr(getattr(times, "dtype", None), "tz", None))
+            if are_dates
+            else float(since)
+        )
     except ValueError:
         example = "a date like 2024-01-31" if are_dates else "a number"
         raise BadInput(f"since is {since!r}, should be {example}, as {column} is") from None
     return np.asarray(moments >= start)
+
+
+def _moment(text: str, zone: tzinfo | None) -> np.datetime64:
+    """Read a date or time as UTC. One that names no zone is in that of its column."""
+    moment = datetime.fromisoformat(text)
+    if zone and not moment.tzinfo:
+        moment = moment.replace(tzinfo=zone)
+    return np.datetime64(moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta()))
 
 
 def _deal(size: int, strata: Integers | None, count: int, rng: np.random.RandomState) -> Integers:

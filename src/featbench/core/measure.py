@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from .seeding import seeded
 from .split import Split
 from .task import BadPredictions, Task, task_for
 from .training import ABOUT_WEIGHTS, train
-from .types import Inputs
+from .types import Estimator, Inputs
 
 ABOUT_MISSING_VALUES = re.compile(r"\bnans?\b|missing val|finite", re.IGNORECASE)
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.EROFS, errno.EFBIG)
@@ -45,6 +44,7 @@ class Notes:
 
     fields: Fields = field(default_factory=dict)
     hidden_texts: set[str] = field(default_factory=set)  # settings that no message may quote
+    fitted: Estimator | None = None  # the latest model, once it has been fitted
 
 
 def attempt(case: Case, on_error: Callable[[BaseException], None] | None = None) -> Result:
@@ -145,7 +145,7 @@ def _fit_and_score(case: Case, data: Split, seed: int, notes: Notes) -> Result:
         with _excusing_gaps(case, data):
             if not case.model.fitted:
                 task, fit_seconds = train(task, case.model.fit_path, shown)
-            started = time.perf_counter()
+            notes.fitted, started = task.estimator, time.perf_counter()
             raw = task.predict(X_test)
             predict_seconds = time.perf_counter() - started
             output = task.read(raw, with_margins=bool(case.model.metrics))
@@ -231,17 +231,9 @@ def _provenance(case: Case) -> Fields:
         return {"versions": provenance.of_framework(case.model.framework), "files": {}}
     versions, files = provenance.of_owners(owners_of(case))
     named = [path for path in (*case.source.files, case.model.file) if path and path.exists()]
-    files = files | {path.name: _digest_of(path) for path in named}
+    files = files | {path.name: provenance.file_digest(path) for path in named}
     saved = files.get(case.model.file.name, "") if case.model.file else ""
     return {"versions": versions, "files": files, "saved": saved}
-
-
-def _digest_of(path: Path) -> str:
-    """Hash a file, or all the files in a folder."""
-    if not path.is_dir():
-        return provenance.file_digest(path)
-    inside = sorted(file for file in path.rglob("*") if file.is_file())
-    return frames.digest("".join(map(provenance.file_digest, inside)).encode())
 
 
 @contextmanager

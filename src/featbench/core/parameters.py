@@ -7,6 +7,7 @@ safe: a small number, a class's name, or a word from the library's own documenta
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from numbers import Real
 from typing import TypeVar
@@ -39,7 +40,10 @@ def stated(estimator: object) -> dict[str, object]:
     """
     estimator = _as_given(estimator)
     if hasattr(estimator, "get_params"):
-        return dict(estimator.get_params())
+        # A model that an older release pickled may lack a newer setting, and still predict well.
+        with suppress(AttributeError):
+            return dict(estimator.get_params())
+        return {}
     if is_network(estimator):
         return {"layers": [getattr(layer, "units", layer) for layer in estimator.layers]}
     attributes = getattr(estimator, "__dict__", {})

@@ -119,7 +119,10 @@ def _versions_of(packages: set[str]) -> dict[str, str]:
 
 
 def file_digest(path: Path) -> str:
-    """Hash a file's content. A Python file gives the same digest with Windows line endings."""
+    """Hash a file or a folder. A Python file gives the same digest with Windows line endings."""
+    if path.is_dir():
+        inside = sorted(file for file in path.rglob("*") if file.is_file())
+        return digest("".join(map(file_digest, inside)).encode())
     status = path.stat()
     return _cached_file_digest(path, status.st_mtime_ns, status.st_size)
 

@@ -20,6 +20,7 @@ Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0)]
 
 WHOLE_TABLE = 0  # as `rows`: every row, in folds, with a fold's number as its seed
 OUTPUT = "output"  # a transformer's `metric`: it has no score, only output that may change
+UNKNOWN_FILE = "unknown"  # as `saved`: the old file is gone, so today's stood in for it
 NEGLIGIBLE = 1e-6  # NRMSD differences below this never count
 
 

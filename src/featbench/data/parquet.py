@@ -20,7 +20,7 @@ def is_parquet(path: Path) -> bool:
 def row_count(path: Path) -> int:
     """Count the rows from the metadata, without reading them."""
     with suppress(ImportError):  # pyarrow opens some files that polars does not
-        from pyarrow.dataset import dataset  # type: ignore[import, unused-ignore]
+        from pyarrow.dataset import dataset
 
         return int(dataset(path).count_rows())
     return int(_scan(path).select(pl.len()).collect().item())

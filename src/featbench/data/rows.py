@@ -81,7 +81,9 @@ class Rows:
     def splitter(self, copies: bytes | None = None) -> RowSplitter:
         """Return what splits the table, with its copied rows as packed here or else as found."""
         if copies not in self._splitters:
-            splitter = RowSplitter(self.X, self.y, self.classes, self.rule, copies)
+            # Dates do not keep a recorded table from being shuffled as it was before.
+            rule = self.rule if copies is None else replace(self.rule, shuffle=True)
+            splitter = RowSplitter(self.X, self.y, self.classes, rule, copies)
             # Never two for the same copies, as an unseeded `cv` would give each its own folds.
             self._splitters[copies] = self._splitters.setdefault(splitter.packed_copies, splitter)
         return self._splitters[copies]
@@ -250,8 +252,7 @@ def named_slice(
     count = frames.row_count(X)
     try:
         if isinstance(given, str):
-            columns = {column: X[label] for column, label in frames.labels(X).items()}
-            rows: Array = rows_where(given, {**columns, **(others or {})})
+            rows: Array = rows_where(given, {**frames.with_index(X), **(others or {})})
         else:
             rows = _aligned(given(X) if callable(given) else given, X)
     except BadInput as error:

@@ -110,7 +110,7 @@ class Table(TableSource):
         weights = fit_weights if self.scored_by is None else self._weights(X, self.scored_by)
         target_column = {self.target: y} if self.target else {}
         slices = {name: named_slice(name, rows, X, target_column) for name, rows in self.slices}
-        keys = tuple(frames.column(X, name) for name in self.key)
+        keys = tuple(frames.plain(named[name]) for name in self.key)
         if hidden:
             kept = [label for name, label in labels.items() if name not in hidden]
             X = X[kept] if frames.is_frame(X) else np.column_stack([X[at] for at in kept])
@@ -122,8 +122,8 @@ class Table(TableSource):
     def _weights(self, X: Inputs, name: str) -> Floats | None:
         if not name:
             return None
-        require_known("column", [name], frames.labels(X))
-        column = frames.column(X, name)
+        require_known("column", [name], frames.with_index(X))
+        column = frames.plain(frames.with_index(X)[name])
         return checked_weights(f"table {self.name}: {name}", column, len(column))
 
     def _from_function(self) -> tuple[Inputs, Vector, int]:

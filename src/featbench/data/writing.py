@@ -112,8 +112,8 @@ def _copy_with_pyarrow(
     sources: Sequence[Path], added: Mapping[str, Array], file: IO[bytes], to_parquet: bool
 ) -> None:
     """Copy Parquet files with pyarrow, which knows pandas' own types, such as periods."""
-    import pyarrow  # type: ignore[import, unused-ignore]
-    from pyarrow.parquet import read_table, write_table  # type: ignore[import, unused-ignore]
+    import pyarrow
+    from pyarrow.parquet import read_table, write_table
 
     whole, *tests = map(read_table, sources)
     try:

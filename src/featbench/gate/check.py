@@ -3,11 +3,12 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from ..comparison.decide import Verdict
 from ..core.errors import BadInput, Exit
 from ..core.migrations import without_free_text
-from ..core.result import Result
+from ..core.result import Key, Result, by_case
 from ..report.outcome import Outcome, Ruling
 from ..run.runner import Runner
 from ..store.results import Criteria, Run
@@ -15,10 +16,12 @@ from . import summary
 from .causes import Causes
 from .changes import UNDECIDED, Change
 from .fitting import Fitting
-from .judging import Comparison, judge
+from .judging import Comparison, judge, worst_first
 from .plan import Plan
 from .table_scoring import TableScorer
 from .triage import OTHER_DATA
+
+Keyed = TypeVar("Keyed", Change, Result)
 
 
 @dataclass(repr=False)
@@ -43,10 +46,44 @@ class Verdicts(Outcome):
         return {change.key.id: change for change in self.changes}[which]
 
 
-def check(
-    plan: Plan, runner: Runner, stop_at_failure: bool = False, scorer: TableScorer | None = None
-) -> Verdicts:
+@dataclass
+class Checked:
+    """A plan that has been fitted and judged, and not yet put in words."""
+
+    plan: Plan
+    comparison: Comparison
+    run: Run
+
+    def first_fits(self, key: Key) -> tuple[Result | None, Result | None]:
+        """Return a case's first result on the old side and on the new."""
+        old, new = (by_case(side).get(key) for side in (self.run.before, self.run.cases))
+        return old[0] if old else None, new[0] if new else None
+
+    def adopt(self, key: Key, other: "Checked") -> None:
+        """Take one case's verdict and results from another check."""
+
+        def swapped(mine: list[Keyed], theirs: list[Keyed]) -> list[Keyed]:
+            return [one for one in mine if one.key != key] + [t for t in theirs if t.key == key]
+
+        changes = swapped(self.comparison.changes, other.comparison.changes)
+        self.comparison.changes = sorted(changes, key=worst_first)
+        self.comparison.complete |= other.comparison.complete
+        self.run.cases = swapped(self.run.cases, other.run.cases)
+        self.run.before = swapped(self.run.before, other.run.before)
+
+    def verdicts(self) -> Verdicts:
+        return _verdicts(self.comparison, self.run, _next_commands(self.comparison, self.plan))
+
+
+def check(plan: Plan, runner: Runner, stop_at_failure: bool = False) -> Verdicts:
     """Fit the plan's cases, and judge them against its stored results."""
+    return checked(plan, runner, stop_at_failure).verdicts()
+
+
+def checked(
+    plan: Plan, runner: Runner, stop_at_failure: bool = False, scorer: TableScorer | None = None
+) -> Checked:
+    """Do all of `check` but the summary."""
     fitting = Fitting(plan, runner, scorer)
     comparison = fitting.until_decided(stop_at_failure)
     after = [result.without_rows() for result in fitting.results]
@@ -54,8 +91,7 @@ def check(
     before = [
         without_free_text(old.without_rows(), current.get(old.key)) for old in fitting.plan.before
     ]
-    run = Run(after, before=before, criteria=plan.criteria)
-    return _verdicts(comparison, run, _next_commands(comparison, plan))
+    return Checked(plan, comparison, Run(after, before=before, criteria=plan.criteria))
 
 
 def between(before: Run, after: Run, criteria: Criteria) -> Verdicts:
@@ -93,10 +129,12 @@ def _next_commands(comparison: Comparison, plan: Plan) -> list[str]:
         c for c in comparison.changes if comparison.fails(c) or c.verdict is Verdict.INCONCLUSIVE
     ]
     on_other_data = [c for c in comparison.changes if c.detail.startswith(OTHER_DATA)]
+    on_other_data += [c for c in comparison.changes if c.rows_dropped and c.verdict in UNDECIDED]
     models = [change.model for change in failing + on_other_data]
     models += [timing.model for timing in comparison.too_slow]
     if comparison.exit is Exit.OK:
         models = [c.model for c in comparison.having(Verdict.BETTER, Verdict.FIXED, Verdict.NEW)]
+        models += [change.model for change in comparison.changes if change.rows_added]
     baseline = plan.scope.shown(plan.path)
     selection = [f"--model={','.join(dict.fromkeys(models))}"]
     selection += plan.scope.options("feature", "condition")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from ..comparison.decide import Verdict, decide
 from ..comparison.effect import Effect
 from ..core.losses import WRONG_LABELS
-from ..core.result import Key, Result
+from ..core.result import UNKNOWN_FILE, Key, Result
 from ..core.table_record import DataEffect, NewRows, RowChange
 from ..data.matching import MOST_DROPPED
 from ..report.wording import counted, listed, percent
@@ -23,6 +23,10 @@ FAULTS = {
     "shift": "has shifted",
 }
 MOST_COLUMNS = 5  # in a line
+NO_OLD_FILE = (
+    "git does not hold its saved file, so the old one is unknown. Use a baseline, or "
+    "featbench compare OLD NEW --table NAME"
+)
 SEEN_ROWS = (
     "the saved file was replaced, and either version may have been trained on these rows. Give the "
     "table a test file, since = DATE or held_out = true"
@@ -49,7 +53,9 @@ def hold_to_data(
         if old.data != new.data:
             continue
         _refuse_a_leak(change, before[change.key], after[change.key])
-        if change.moved and is_replaced(old, new) and not new.unseen:
+        if old.saved == UNKNOWN_FILE:
+            _withhold_a_pass(change, Verdict.NOT_MEASURED, NO_OLD_FILE)
+        elif change.moved and is_replaced(old, new) and not new.unseen:
             _withhold_a_pass(change, Verdict.NOT_MEASURED, SEEN_ROWS)
         if new.row_change:
             _note_rows(change, new.row_change)
@@ -129,6 +135,7 @@ def _judge_added_rows(
         if e.column is not None and by_column[e.column] is e
     ]
     harms = {e.fault: e.effect[0] for e in reversed(worst_first) if e.effect and fails(e)}
+    on_old_rows = change.verdict
     if not found.judged:
         change.note("too few to judge yet")
     elif found.failure:
@@ -145,6 +152,8 @@ def _judge_added_rows(
         change.note(f"training on them costs {percent(harms['training'])}")
     change.data_fails = bool(harms or found.is_broken)
     change.needs_more_fits &= not change.data_fails
+    if change.data_fails and on_old_rows not in REGRESSIONS:
+        change.note(f"the data did the harm: on the old rows it is {on_old_rows}")
     blamed = [d for d in change.drift if d.fails or (change.data_fails and d.change is None)]
     if blamed:
         change.note(f"in the added rows, {_in_words(blamed)}")

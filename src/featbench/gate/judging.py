@@ -63,7 +63,7 @@ def judge(
     for change in changes:
         hold_to_bounds(change, new.get(change.key, []), criteria)
     hold_to_data(changes, old, new, criteria, runs)
-    changes.sort(key=_worst_first)
+    changes.sort(key=worst_first)
 
     matched = [_pairs(old[key], new[key]) for key in old.keys() & new.keys()]
     scored = [
@@ -74,7 +74,7 @@ def judge(
     return Comparison(changes, times, criteria, compared)
 
 
-def _worst_first(change: Change) -> tuple[int, bool, float]:
+def worst_first(change: Change) -> tuple[int, bool, float]:
     """Within a verdict, a real table leads, and then the largest change."""
     size = abs(change.change) if change.moved and change.metric else 0
     return RANK[change.verdict], not change.split, -size

@@ -29,6 +29,8 @@ def triage(key: Key, before: Sequence[Result], after: Sequence[Result]) -> Chang
             if change.split
             else "its table or feature changed, or numpy's random streams did"
         )
+        if ran[0].saved:
+            why += "; featbench compare OLD NEW --table NAME judges two files on today's rows"
         return change.conclude(Verdict.NOT_MEASURED, f"{OTHER_DATA}: {why}")
     for new in ran:
         if breakage := _breakage(earlier.get(new.seed), new, change.causes, bool(before)):

@@ -45,7 +45,12 @@ def compare_models(
 
     old_plan, new_plan = plan_for(old), plan_for(new)
     with Runner(workers, shared={token: rows}) as runner:
-        before = Fitting(old_plan, runner).on_every_seed()
-        if failed := next((result for result in before if not result.measured), None):
-            raise BadInput(f"the old model has no score to compare with: {failed.message}")
-        return check(replace(new_plan, stored=by_case(before)), runner)
+        return one_after_the_other(old_plan, new_plan, runner)
+
+
+def one_after_the_other(old: Plan, new: Plan, runner: Runner) -> Verdicts:
+    """Run the old plan, and hold the new one to its results."""
+    before = Fitting(old, runner).on_every_seed()
+    if failed := next((result for result in before if not result.measured), None):
+        raise BadInput(f"the old model has no score to compare with: {failed.message}")
+    return check(replace(new, stored=by_case(before)), runner)

@@ -11,12 +11,12 @@ from ..comparison.splits import Fold
 from ..core import frames
 from ..core.case import Case, Source
 from ..core.errors import BadInput, Unsupported
-from ..core.measure import measure
+from ..core.measure import Notes, measure
 from ..core.model import Model
 from ..core.result import Result, Scores
 from ..core.scorers import BadMetric
 from ..core.split import Split
-from ..core.types import Estimator, Fittable, Integers
+from ..core.types import Estimator, Integers
 from ..data.rows import Rows
 from .formulas.evaluation import evaluator
 from .formulas.terms import Term
@@ -88,23 +88,17 @@ class HoldoutTest:
         return held_out.whole(metric)
 
     def _fit(self, features: Features, stream: int = 0) -> tuple[Result, Estimator]:
-        built = []
-
-        def build_and_keep(seed: int) -> Fittable:
-            built.append(self.model.build(seed))
-            return built[-1]
-
         X, X_test = (
             frames.with_columns(X, {name: evaluate(term) for name, term in features.items()})
             for X, evaluate in zip(self._tables, self._evaluators, strict=True)
         )
         source = _OneSplit(replace(self._data, X=X, X_test=X_test))
-        model = replace(self.model, build=build_and_keep)
+        case = Case("search", "table", source, self.model, seed=self.seed, stream=stream)
         try:
-            result = measure(Case("search", "table", source, model, seed=self.seed, stream=stream))
+            result = measure(case, notes := Notes())
         except (Unsupported, BadMetric) as error:
             raise BadInput(f"{self.model.name}: {error}") from None
-        return result, cast(Estimator, built[-1])
+        return result, cast(Estimator, notes.fitted)
 
 
 def named(terms: Sequence[Term], taken: Sequence[str]) -> dict[str, Term]:

@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from ...core.case import Case
+from ...core.predictions import Predictions
+from ...core.result import Result
 from ...core.table_record import NewRows
 from ...run.runner import Runner
-from .harm import EARLIER, TODAY, design
+from .harm import EARLIER, TODAY, WITH_ADDED, design
 
 
 def measure_added_rows(case: Case, runner: Runner) -> NewRows:
@@ -16,10 +18,18 @@ def measure_added_rows(case: Case, runner: Runner) -> NewRows:
         return NewRows()
     # The user's metrics may be undefined on a few rows, so these fits have the default loss.
     blank = replace(case, model=replace(case.model, metrics=()), recorded=None, time_one_row=False)
-    names = {f"{case.feature}, {name}": name for name in experiment.trials}
-    cases = [replace(blank, feature=f, source=experiment.trials[name]) for f, name in names.items()]
-    results = {names[result.feature]: result for result in runner.run(cases)}
-    predictions = {name: result.held_out for name, result in results.items() if result.held_out}
+    results: dict[str, Result] = {}
+
+    def run(*trials: str) -> dict[str, Predictions]:
+        names = {f"{case.feature}, {name}": name for name in trials}
+        cases = [replace(blank, feature=f, source=sources[name]) for f, name in names.items()]
+        results.update({names[result.feature]: result for result in runner.run(cases)})
+        return {name: result.held_out for name, result in results.items() if result.held_out}
+
+    sources = experiment.trials
+    predictions = run(TODAY, EARLIER)
+    if WITH_ADDED in sources and experiment.has_risen(predictions):
+        predictions = run(WITH_ADDED)
     effects = tuple(experiment.effects(predictions))
     # The earlier rows alone may lack a level or a class, which is no fault of the added ones.
     telling = results.values() if results[EARLIER].measured else [results[TODAY]]

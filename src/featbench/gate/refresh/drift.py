@@ -31,10 +31,11 @@ class Drift(NamedTuple):
     # as a share of the stretch.
     spoilt_rows: Integers | None = None
     spoilt_share: float = 0.0
+    p_value: float = 0.0  # of a scramble, which is often only suspected
 
 
 def drifts(columns: Mapping[str, Array], stretches: Stretches) -> list[Drift]:
-    """List each fault of each plain column. Dates move on by their nature, and are left alone."""
+    """List each fault of each plain column, the surest first. Dates may move on as they like."""
     old, new = stretches.old, stretches.new
     found: list[Drift] = []
     numbers = {}
@@ -45,7 +46,7 @@ def drifts(columns: Mapping[str, Array], stretches: Stretches) -> list[Drift]:
             numbers[name] = _as_numbers(values, columns[TARGET], stretches.before_replayed)
     if TARGET in numbers:
         found += _scrambles(numbers, old, new, found)
-    return found
+    return sorted(found, key=lambda drift: drift.p_value)
 
 
 def _spoilt_cells(name: str, values: Array, stretches: Stretches) -> Iterator[Drift]:
@@ -132,22 +133,26 @@ def _scrambles(
     """Look for columns that have lost their correlations with the others and with the target.
 
     A scramble takes the correlation from both ends. So the column that has lost most even with
-    columns that are above suspicion is blamed, and the rest are judged again without it.
+    columns that are above suspicion is blamed, and the rest are judged again without it. Once none
+    is sure, those that are only suspected follow.
     """
     names = list(numbers)
     past = np.array([_correlations(numbers, rows) for rows in old])
     for stretch, rows in enumerate(new):
         spoilt = {d.column for d in known if d.stretch == stretch and d.spoilt_share > SCRAMBLED}
-        is_sound, today = (
-            np.array([name not in spoilt for name in names]),
-            _correlations(numbers, rows),
-        )
-        while (suspects := _have_lost(past, today, is_sound) & is_sound).any():
-            usual, now = _links(past, today, is_sound & ~suspects)
+        is_sound = np.array([name not in spoilt for name in names])
+        today = _correlations(numbers, rows)
+        while True:
+            p_values = np.where(is_sound, _chance_of_the_loss(past, today, is_sound), 1)
+            if not (is_sure := p_values * len(names) < ERROR_RATE).any():
+                break
+            usual, now = _links(past, today, is_sound & ~is_sure)
             fall = (usual.mean(axis=0) - now) / np.maximum(usual.std(axis=0), 1e-9)
-            blamed = int(np.where(suspects, fall, -np.inf).argmax())
+            blamed = int(np.where(is_sure, fall, -np.inf).argmax())
             is_sound[blamed] = False
             yield Drift(names[blamed], "scramble", stretch, rows, 1.0)
+        for at in np.flatnonzero(p_values < 0.5):
+            yield Drift(names[at], "scramble", stretch, rows, 1.0, float(p_values[at]))
 
 
 def _correlations(numbers: Mapping[str, Floats], rows: Integers) -> Floats:
@@ -171,8 +176,9 @@ def _links(past: Floats, today: Floats, partners: Mask) -> tuple[Floats, Floats]
     return usual, (today * past.mean(axis=0))[:, partners].sum(axis=1)
 
 
-def _have_lost(past: Floats, today: Floats, partners: Mask) -> Mask:
+def _chance_of_the_loss(past: Floats, today: Floats, partners: Mask) -> Floats:
+    """Return each column's p-value for having lost most of its correlations, or 1 if it has not."""
     usual, now = _links(past, today, partners)
     p_values = [effect_beyond(was, link).p_value for was, link in zip(usual.T, now, strict=True)]
-    is_sure = np.array(p_values) * len(now) < ERROR_RATE
-    return np.asarray(is_sure & (now < SCRAMBLED * usual.mean(axis=0)) & (usual.mean(axis=0) > 0))
+    has_lost = (now < SCRAMBLED * usual.mean(axis=0)) & (usual.mean(axis=0) > 0)
+    return np.where(has_lost, p_values, 1.0)

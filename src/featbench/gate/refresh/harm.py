@@ -1,8 +1,8 @@
 """Measuring what added rows cost a model, in all and through each column that drifted.
 
-Three fits tell. The model as it would be today is scored on the added rows. A model of the earlier
-rows is scored on the latest old stretches, which shows what is usual. And that one is fitted again
-with the added rows, which shows what training on them does.
+The model as it would be today is scored on the added rows. A model of the earlier rows is scored on
+the latest old stretches, which shows what is usual. If the loss has risen, that model is fitted
+again with the added rows, which shows what training on them does.
 
 A column's harm is measured on the same rows with and without its fault, so that a hard week does
 not count against it. Wrong units are undone in the added rows. Gaps or a scramble cannot be undone,
@@ -10,23 +10,23 @@ so they are done to the old stretches instead.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...comparison.effect import NO_CHANGE, Effect, effect_between, effect_beyond, effect_over_seeds
+from ...comparison.decide import ERROR_RATE
+from ...comparison.effect import Effect, effect_between, effect_beyond, effect_over_seeds
 from ...comparison.scores import scores_of_rows
 from ...core import frames
 from ...core.case import Case, Source
 from ...core.losses import default_loss, loss_of_a_constant
 from ...core.predictions import Predictions
-from ...core.result import NEGLIGIBLE
 from ...core.split import Split
 from ...core.swapping import with_swapped_cells
 from ...core.table_record import TARGET, DataEffect
-from ...core.types import Array, Inputs, Integers
+from ...core.types import Array, Floats, Inputs, Integers
 from ...data import recording
 from ...data.rows import Rows
 from ...data.tables import Table
@@ -34,6 +34,7 @@ from .drift import SCRAMBLED, Drift, drifts
 from .stretches import MOST_ROWS, REPLAYED, Stretches, stretches_of
 
 MOST_MEASURED = 40  # drifts; any more are only listed
+LEAST_LOSS = 1e-4  # added before a logarithm, since a stretch may be predicted perfectly
 TODAY, EARLIER, WITH_ADDED = "old rows", "earlier rows", "earlier and added rows"  # to train on
 
 
@@ -92,6 +93,12 @@ class _Contrast(NamedTuple):
         loss = default_loss(after)
         return effect_between(scores_of_rows(loss, before), scores_of_rows(loss, after))
 
+    def rises(self, predictions: Mapping[str, Predictions], stretches: int) -> Floats:
+        """Return the rise in the logarithm of the loss, for each of so many stretches of rows."""
+        take = predictions[self.trial].take
+        before, after = (map(take, np.array_split(at, stretches)) for at in self[1:])
+        return _log_losses(after) - _log_losses(before)
+
 
 class _Suspect(NamedTuple):
     """A column that drifted, and how its harm is measured."""
@@ -100,11 +107,18 @@ class _Suspect(NamedTuple):
     harm: _Contrast | None = None
     worth: _Contrast | None = None  # of a column that looks scrambled, in the added rows
 
-    def effects(self, predictions: Mapping[str, Predictions]) -> Iterator[DataEffect]:
-        harm, worth = (part and part.effect(predictions) for part in (self.harm, self.worth))
-        # Correlations also change with the seasons. A scrambled column would be of no use.
-        if not (harm and worth and 0 < SCRAMBLED * harm.change < worth.change):
-            yield DataEffect(self.drift.column, self.drift.fault, harm and harm[:])
+    def is_borne_out(self, predictions: Mapping[str, Predictions], among: int) -> bool:
+        """Correlations also change with the seasons, but a scrambled column is of no more use.
+
+        One that was only suspected must be surely of less use than in the old stretches, by its
+        correlations and its worth together (Fisher's method).
+        """
+        if not (self.harm and self.worth and {TODAY, EARLIER} <= predictions.keys()):
+            return not self.drift.p_value
+        usual, (now,) = self.harm.rises(predictions, REPLAYED), self.worth.rises(predictions, 1)
+        product = self.drift.p_value * effect_beyond(usual, now).p_value
+        is_sure = not product or product * (1 - np.log(product)) * among < ERROR_RATE
+        return bool(is_sure and now < SCRAMBLED * np.nanmean(usual))
 
 
 @dataclass
@@ -115,20 +129,32 @@ class Experiment:
     new: list[Integers]  # the positions of each stretch in the trial for today
     old: list[Integers]  # likewise in the other trials
     old_rows_are_unseen: bool
+    columns: int
     suspects: list[_Suspect] = field(default_factory=list)
+
+    def _stretches(self, predictions: Mapping[str, Predictions], trial: str) -> list[Predictions]:
+        positions = self.new if trial == TODAY else self.old
+        return [predictions[trial].take(at) for at in positions] if trial in predictions else []
+
+    def has_risen(self, predictions: Mapping[str, Predictions]) -> bool:
+        """Tell whether the loss on any new stretch is surely above the usual, for whatever reason."""
+        usual, new = (_log_losses(self._stretches(predictions, name)) for name in (EARLIER, TODAY))
+        rises = (effect_beyond(usual, loss) for loss in new)
+        return any(rise.change > 0 and rise.p_value < ERROR_RATE for rise in rises)
 
     def effects(self, predictions: Mapping[str, Predictions]) -> Iterator[DataEffect]:
         """Yield every effect that these trials' predictions can tell."""
-        if EARLIER in predictions:
-            old = [predictions[EARLIER].take(at) for at in self.old]
-            for new in map(predictions[TODAY].take, self.new) if TODAY in predictions else ():
+        if old := self._stretches(predictions, EARLIER):
+            for new in self._stretches(predictions, TODAY):
                 effect = _beyond_the_usual(old, new, self.old_rows_are_unseen)
                 yield DataEffect(None, "new rows", effect[:])
-            if WITH_ADDED in predictions:
-                retrained = [predictions[WITH_ADDED].take(at) for at in self.old]
-                yield DataEffect(None, "training", _over_stretches(old, retrained)[:])
+        if old and (retrained := self._stretches(predictions, WITH_ADDED)):
+            rises = _log_losses(retrained) - _log_losses(old)
+            yield DataEffect(None, "training", effect_over_seeds(rises[np.isfinite(rises)])[:])
         for suspect in self.suspects:
-            yield from suspect.effects(predictions)
+            if suspect.is_borne_out(predictions, self.columns):
+                harm = suspect.harm and suspect.harm.effect(predictions)
+                yield DataEffect(suspect.drift.column, suspect.drift.fault, harm and harm[:])
 
 
 def design(case: Case) -> Experiment | None:
@@ -147,13 +173,14 @@ def design(case: Case) -> Experiment | None:
     if not case.model.fitted:
         both = np.concatenate([stretches.before_replayed, stretches.new_rows])
         trials[WITH_ADDED] = Trial(table, both, [Batch(stretch) for stretch in old])
+    columns = dict(recording.columns_with_target(rows, np.arange(len(rows.y))))
     experiment = Experiment(
         trials,
         [trials[TODAY].add(Batch(stretch)) for stretch in new],
         [trials[EARLIER].add(Batch(stretch)) for stretch in old],
         old_rows_are_unseen=not case.model.fitted or rows.rule.names_unseen_rows,
+        columns=len(columns),
     )
-    columns = dict(recording.columns_with_target(rows, np.arange(len(rows.y))))
     for count, drift in enumerate(drifts(columns, stretches)):
         if drift.column == TARGET or count >= MOST_MEASURED:
             experiment.suspects.append(_Suspect(drift))
@@ -213,13 +240,19 @@ def _spoilt(drift: Drift, old: Sequence[Integers], rng: np.random.RandomState) -
     return np.where(rng.rand(len(rows)) < drift.spoilt_share, donors, rows)
 
 
-def _over_stretches(before: list[Predictions], after: list[Predictions]) -> Effect:
-    """Return the mean rise in loss. A stretch's rows share their luck, so each is one unit."""
-    pairs = [pair for pair in zip(before, after, strict=True) if _has_weight(pair[0])]
-    losses = np.array([[default_loss(side)(side) for side in pair] for pair in pairs])
-    if not losses.any():
-        return NO_CHANGE
-    return effect_over_seeds(np.diff(np.log(losses + NEGLIGIBLE)).ravel())
+def _log_losses(stretches: Iterable[Predictions], of_a_constant: bool = False) -> Floats:
+    """Return the logarithm of each stretch's loss, or NaN if none of its rows has any weight."""
+
+    def loss(part: Predictions) -> float:
+        if part.weights is not None and not part.weights.any():
+            return np.nan
+        return (
+            loss_of_a_constant(default_loss(part), part)
+            if of_a_constant
+            else default_loss(part)(part)
+        )
+
+    return np.log(np.array([loss(part) for part in stretches]) + LEAST_LOSS)
 
 
 def _beyond_the_usual(old: list[Predictions], new: Predictions, old_are_unseen: bool) -> Effect:
@@ -229,21 +262,10 @@ def _beyond_the_usual(old: list[Predictions], new: Predictions, old_are_unseen: 
     badly beside the best constant for that stretch. If it may have been trained on the old
     stretches, then its loss there proves nothing, and it has to do worse than that constant.
     """
-    loss = default_loss(new)
-    parts = [*filter(_has_weight, old), new]
-    if not _has_weight(new) or len(parts) < 3:
-        return NO_CHANGE
-    constants = np.array([loss_of_a_constant(loss, part) for part in parts])
-    losses = np.array([loss(part) for part in parts])
-    floor = 0.1 * constants[:-1].mean() or 1e-12  # a stretch may have one value, or no error
-    plain = np.log(losses + floor / 100)
-    relative = np.log((losses + floor) / (constants + floor))
+    losses, constants = (_log_losses([*old, new], of_a_constant) for of_a_constant in (False, True))
+    floor = np.nanmean(constants[:-1]) + np.log(0.1)  # a stretch may have only one value
+    relative = np.logaddexp(losses, floor) - np.logaddexp(constants, floor)
     if not old_are_unseen:
-        relative[:-1] -= min(relative[:-1].mean(), 0)
-    rise, beside_constant = (effect_beyond(logs[:-1], logs[-1], True) for logs in (plain, relative))
-    p_value = max(rise.p_value, beside_constant.p_value if beside_constant.change > 0 else 0.5)
-    return rise._replace(p_value=p_value)
-
-
-def _has_weight(predictions: Predictions) -> bool:
-    return predictions.weights is None or bool(predictions.weights.any())
+        relative[:-1] -= min(np.nanmean(relative[:-1]), 0)
+    rise, beside = (effect_beyond(logs[:-1], logs[-1], True) for logs in (losses, relative))
+    return rise._replace(p_value=max(rise.p_value, beside.p_value if beside.change > 0 else 0.5))

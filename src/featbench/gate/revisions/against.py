@@ -1,144 +1,131 @@
-"""`check --against`: the working tree beside a git revision, with no baseline."""
+"""`check --against`: the working tree beside a git revision, with no baseline.
 
+The revision runs on its own data, and stands for a baseline. If both the data and the code have
+moved, it runs again on today's data, which shows what the code did alone.
+"""
+
+import math
 import tempfile
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ...core import frames
-from ...core.errors import BadInput, Unavailable
-from ...core.provenance import file_digest
+from ...comparison.decide import Verdict
+from ...core.case import Case
+from ...core.errors import BadInput
 from ...core.result import Key, Result, by_case
 from ...data.tables import Table
-from ...models.presets import PRESETS
 from ...report.document import Text
+from ...report.wording import listed, percent
 from ...run.runner import Runner, Workers
-from ...run.stack import Stack
-from ...store import settings
-from ...store.project import Project
-from ..check import Verdicts, check
-from ..fitting import Fitting
+from ..changes import REGRESSIONS, Change
+from ..check import Checked, Verdicts, checked
+from ..data_verdicts import is_replaced
 from ..plan import Plan
-from ..table_scoring import TableScorer, can_be_scored
-from . import checkout
+from ..table_scoring import TableScorer
+from . import checkout, data_files
 from .old_packages import old_packages
+from .old_side import OldSide
 
 
 def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = False) -> Verdicts:
-    """Hold the working tree's cases to what the git revision `name` gives on the same rows."""
+    """Hold the working tree's cases to what the git revision `name` gives."""
     if workers.scheduler or workers.jobs == 0 or workers.debug:
         raise BadInput("--against needs local workers; leave out --scheduler, --pdb and --jobs 0")
     top = Path(checkout.git(plan.scope.folder, "rev-parse", "--show-toplevel"))
-    plan, scorer = replace(plan, stack=replace(plan.stack, leave_no_trace=True)), TableScorer()
+    plan = replace(plan, stack=replace(plan.stack, leave_no_trace=True))
     with tempfile.TemporaryDirectory(prefix="featbench-") as folder:
         tree = Path(folder, "tree").resolve()
         borrowed = checkout.export(top, name, tree)
         packages = old_packages(plan.scope.folder, top, tree, borrowed, name)
-        old = _at_revision(plan, top, tree, packages)
-        with (
-            checkout.watching_links(top, tree, borrowed) as links,
-            Runner(workers, replace(old.stack, links=links)) as runner,
-        ):
-            before = Fitting(old, runner).on_every_seed()
-            for key, fits in by_case(before).items():
-                if can_be_scored(fits):  # so that a column that has gone since can name a slice
-                    scorer.bins_of(old.cases[key], fits[0], runner)
-        _require_old_imports(before, top, tree, name)
-    own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
-    unscored = own_models - {result.model for result in before if result.measured}
-    failed = [result for result in before if result.prevented or result.model in unscored]
-    lacking = old.lacking | {result.key: f"at {name}: {result.message}" for result in failed}
-    cases = {key: case for key, case in plan.cases.items() if key not in lacking}
-    stored = by_case(result for result in before if result.status != "skipped")
-    plan = replace(plan, cases=cases, stored=stored, lacking=lacking)
-    with Runner(workers, plan.stack) as runner:
-        verdicts = check(plan, runner, stop_at_failure, scorer)
-    loaded = {case.model.file for case in cases.values() if case.model.file}
-    if same := sorted(f.name for f in loaded if f in borrowed or not f.is_relative_to(top)):
+        old = OldSide(name, plan, top, tree, borrowed, packages)
+        as_then, on_todays_data = old.cases(), old.cases(with_todays_files=True)
+        whole = _held_to(old, as_then, dict(old.unmatched()), workers, stop_at_failure)
+        changed = data_files.changed(top, tree)
+        mixed = {
+            change.key: case
+            for change in whole.comparison.changes
+            if (case := on_todays_data.get(change.key)) and isinstance(case.source, Table)
+            if case.source != as_then[change.key].source or (changed and case.source.make)
+            if _mixes_code_and_data(change, whole, case.source)
+        }
+        if mixed:
+            data_files.bring_up_to_date(changed, top, tree)
+            _tell_code_from_data(
+                whole, _held_to(replace(old, plan=plan.only(mixed)), mixed, {}, workers)
+            )
+    verdicts = whole.verdicts()
+    if shared := _shared_data(whole, top, borrowed):
         caveat = (
-            f"git does not hold {', '.join(same)}, so both sides loaded today's. "
-            "Only a baseline can tell if it was replaced."
+            f"git does not hold {listed(shared)}, so both sides read today's, to judge the code."
         )
-        verdicts.blocks.insert(2, Text(caveat))
+        verdicts.blocks.insert(2, Text(f"{caveat} Only a baseline can tell if that data changed."))
     return verdicts
 
 
-def _require_old_imports(before: list[Result], top: Path, tree: Path, revision: str) -> None:
-    """Refuse an old side that imported one of the project's modules from outside the revision."""
-    tracked = checkout.git(top, "ls-files", "-z", "--recurse-submodules", "*.py").split("\0")
-    old = [path.relative_to(tree).as_posix() for path in tree.rglob("*.py") if path.is_file()]
-    for file, digest in {pair for result in before for pair in result.files.items()}:
-        today, then = (
-            [p for p in paths if f"/{p}".endswith(f"/{file}")] for paths in (tracked, old)
-        )
-        if (today or then) and digest not in (file_digest(tree / path) for path in then):
-            raise Unavailable(
-                f"{revision} imported today's {file}, and not its own; add its folder to PYTHONPATH"
-            )
+def _held_to(
+    old: OldSide,
+    cases: dict[Key, Case],
+    unmatched: dict[Key, str],
+    workers: Workers,
+    stop_at_failure: bool = False,
+) -> Checked:
+    """Fit these cases at the revision, and check today's against them."""
+    plan, scorer = old.plan, TableScorer()
+    before = old.fit({key: cases[key] for key in cases if key not in unmatched}, workers, scorer)
+    own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
+    unscored = own_models - {result.model for result in before if result.measured}
+    failed = [result for result in before if result.prevented or result.model in unscored]
+    lacking = unmatched | {result.key: f"at {old.name}: {result.message}" for result in failed}
+    cases = {key: case for key, case in plan.cases.items() if key not in lacking}
+    stored = by_case(result for result in before if result.status != "skipped")
+    with Runner(workers, plan.stack) as runner:
+        today = replace(plan, cases=cases, stored=stored, lacking=lacking)
+        return checked(today, runner, stop_at_failure, scorer)
 
 
-def _at_revision(plan: Plan, top: Path, tree: Path, packages: list[Path]) -> Plan:
-    """Plan the same cases with the revision's code, and its packages from these folders.
-
-    Rows, splits, metrics and the weights of the scores stay today's.
-    """
-
-    def moved(path: Path) -> Path:
-        return tree / path.relative_to(top) if path.is_relative_to(top) else path
-
-    today = Project(plan.scope, PRESETS)
-    root, folder = moved(today.root), moved(plan.scope.folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    stated = settings.read(root / "pyproject.toml")
-    stated = stated if stated.models or stated.tables else today.settings
-    then = Project(replace(plan.scope, folder=folder), PRESETS, root, stated)
-    cases = {}
-    for key, case in plan.cases.items():
-        if model := (PRESETS | then.models).get(key.model):
-            source = then.features.get(key.feature, case.source)
-            if isinstance(source, Table) and key.feature in then.tables:
-                source = _as_then(source, then.tables[key.feature])
-            cases[key] = replace(
-                case, source=source, model=replace(model, metrics=case.model.metrics)
-            )
-
-    inside = [
-        Path(p) for p in plan.stack.path() if "-packages" not in p and Path(p).is_relative_to(top)
+def _mixes_code_and_data(change: Change, whole: Checked, table: Table) -> bool:
+    """Tell whether a case whose data has moved leaves open what its code did."""
+    old, new = whole.first_fits(change.key)
+    if not (old and new) or old.data != new.data or is_replaced(old, new):
+        return True
+    causes, own_files = change.causes, {file.name for file in table.files}
+    code_files = [
+        name for name in causes.files if not (name in own_files or data_files.is_data(name))
     ]
-    first = *then.import_path, *map(moved, inside), *packages
-    gone = [
-        Key("gate", table, name, "clean", 0)
-        for name in then.models.keys() - today.models.keys()
-        for table in then.models[name].tables or ["any data"]
-    ]
-    why = "the settings no longer have this model; leave it out with --model, if that is meant"
-    lacking = {key: why for key in gone if plan.scope.selects(key) and plan.scope.matches(key)}
-    return replace(
-        plan, cases=cases, lacking=lacking, stack=Stack(folder, first, leave_no_trace=True)
-    )
+    has_other_rows = new.row_change is not None and not new.row_change.same
+    has_new_code = bool(code_files or causes.versions or causes.parameters)
+    return has_new_code and (bool(causes.columns) or has_other_rows)
 
 
-def _as_then(today: Table, then: Table) -> Table:
-    """Give a table the revision's loader and columns, and its files if they hold the same rows."""
-    table = replace(
-        today,
-        make=today.make and (then.make or today.make),
-        drop=then.drop,
-        text=then.text,
-        weight=then.weight,
-        scored_by=today.weight,
-        slices=(),
-    )
-    if today.file and then.file and all(file.is_file() for file in (*today.files, *then.files)):
-        older = replace(table, file=then.file, test=today.test and then.test)
-        with suppress(BadInput):
-            if [*map(file_digest, older.files)] != [*map(file_digest, today.files)]:
-                return older if _identity(older) == _identity(today) else table
-    return table
+def _tell_code_from_data(whole: Checked, of_code: Checked) -> None:
+    """Say which did the harm. Better data may hide worse code, so that must pass alone too."""
+    in_all = {change.key: change for change in whole.comparison.changes}
+    for code in of_code.comparison.changes:
+        change, (old, new) = in_all[code.key], of_code.first_fits(code.key)
+        is_challenger = bool(old and new and is_replaced(old, new))
+        if not (old and new and old.measured):
+            continue  # the old code cannot take today's data, so the two moved as one
+        if change.verdict in REGRESSIONS:
+            change.note(_blame(change, code))
+        elif code.verdict in (*REGRESSIONS, Verdict.INCONCLUSIVE) or is_challenger:
+            code.note("both versions were scored on today's data")
+            whole.adopt(code.key, of_code)
+        elif change.verdict is Verdict.NOT_MEASURED:
+            change.note(f"on today's data, the code is {code.verdict}")
 
 
-def _identity(table: Table) -> tuple[str, int, list[bytes]]:
-    """Return what must be equal for two tables to have the same rows and the same folds."""
-    rows = table.rows()
-    keys = [column for column in (rows.rule.times, rows.rule.groups) if column is not None]
-    return rows.identity, rows.rule.first_test_row, [frames.as_bytes(frames.plain(k)) for k in keys]
+def _blame(change: Change, code: Change) -> str:
+    if code.verdict not in REGRESSIONS:
+        return f"the data did the harm: on today's data, the code is {code.verdict}"
+    if math.isnan(of_data := (1 + change.change) / (1 + code.change) - 1):
+        return f"the code did the harm: on today's data, it is {code.verdict}"
+    return f"the code did harm of {percent(code.change)}, and the data {percent(of_data)}"
+
+
+def _shared_data(whole: Checked, top: Path, borrowed: list[Path]) -> list[str]:
+    """Name the data files that were read, and that git does not hold."""
+    results: list[Result] = whole.run.before
+    named = {file for case in whole.plan.cases.values() for file in case.source.files}
+    read = {Path(name).name for fit in results for name in fit.files if data_files.is_data(name)}
+    outside = {file.name for file in named if not file.resolve().is_relative_to(top)}
+    return sorted(outside | {file.name for file in borrowed if file in named or file.name in read})

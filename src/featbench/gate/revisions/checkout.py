@@ -32,6 +32,11 @@ def git(folder: Path, *arguments: str, **environment: str) -> str:
     return os.fsdecode(done.stdout).rstrip("\n")
 
 
+def tracked_files(top: Path) -> list[str]:
+    """Name the files that git holds today, those of submodules included."""
+    return git(top, "ls-files", "-z", "--recurse-submodules").split("\0")[:-1]
+
+
 def export(top: Path, revision: str, target: Path) -> list[Path]:
     """Write a revision of the repository at `top` to `target`, with its submodules.
 
