@@ -19,9 +19,13 @@ class ColumnProfile(msgspec.Struct, frozen=True, array_like=True):
 
     kind: Literal["numbers", "dates", "text"]
     gaps: float  # the share of missing values
-    mean: float
     spread: float  # the mean distance from the mean
+    spreads_from_zero: float  # the mean, which in this form is never a row's own value
     levels: str = ""  # a digest of the common levels of a text column
+
+    @property
+    def mean(self) -> float:
+        return self.spread * self.spreads_from_zero
 
 
 class Landmarks(msgspec.Struct, frozen=True, array_like=True):

@@ -19,21 +19,21 @@ def profile_of(values: Array) -> ColumnProfile:
     gaps = _rounded(1 - len(known) / len(sample))
     if sample.dtype.kind != "O":
         numbers = frames.as_floats(known)
-        kind = "dates" if sample.dtype.kind == "M" else "numbers"
-        return ColumnProfile(kind, gaps, *_mean_and_spread(numbers[np.isfinite(numbers)]))  # type: ignore[arg-type]
+        figures = _spread_and_mean(numbers[np.isfinite(numbers)])
+        return ColumnProfile("dates" if sample.dtype.kind == "M" else "numbers", gaps, *figures)
     levels, codes = frames.coded(known)
     common = np.flatnonzero(np.bincount(codes) >= COMMON_LEVEL * len(known))
     digest = frames.digest(frames.as_bytes([levels[code] for code in common]))[:8]
-    return ColumnProfile("text", gaps, *_mean_and_spread(codes), digest)
+    return ColumnProfile("text", gaps, *_spread_and_mean(codes), digest)
 
 
-def _mean_and_spread(numbers: Array) -> tuple[float, float]:
-    """The mean is rounded to a tenth of the spread, so that it is never a row's own value."""
+def _spread_and_mean(numbers: Array) -> tuple[float, float]:
+    """Return the spread, and the mean as a multiple of it. A constant gives nothing away."""
     with np.errstate(all="ignore"):
         spread = _rounded(float(np.abs(numbers - numbers.mean()).mean())) if len(numbers) else 0.0
     if not 0 < spread < np.inf or numbers.min() == numbers.max():
         return 0.0, 0.0
-    return float(f"{round(float(numbers.mean()) / spread, 1) * spread:.12g}"), spread
+    return spread, round(float(numbers.mean()) / spread, 1)
 
 
 def _rounded(value: float) -> float:
@@ -56,5 +56,6 @@ def difference(old: ColumnProfile, new: ColumnProfile) -> str:
     if new.kind != "numbers" or not old.spread:
         return "has other values"
     if moves[1] > VALUES_MOVE * max(old.spread, new.spread):
-        return f"may have other units (×{new.spread / old.spread:.2g})"
+        factor = float(f"{new.spread / old.spread:.2g}")
+        return f"may have other units (×{factor:,g})"
     return "is shifted"

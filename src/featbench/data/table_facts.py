@@ -27,7 +27,7 @@ def with_table_facts(data: Split, case: Case, match: Match) -> Split:
         return replace(data, facts=facts)
     facts["table_record"] = recording.record_of(rows, case.model.fitted)
     facts["row_change"] = match.change
-    columns = recording.described_columns(rows) if case.condition is CLEAN else []
+    columns = recording.described_columns(rows) if case.condition.name == CLEAN.name else []
     if recorded and recorded.columns:
         columns = [c for c in columns if rows.column_digests[c] != recorded.columns.get(c)]
         facts["leaks"] = _leaks(rows, columns)

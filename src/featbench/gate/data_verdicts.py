@@ -128,7 +128,9 @@ def _judge_added_rows(
         return bool(effect and decide(effect, limit, among[is_whole]) is Verdict.WORSE)
 
     worst_first = sorted(found.effects, key=lambda e: (not fails(e), -(e.effect or [0])[0]))
-    by_column = {effect.column: effect for effect in reversed(worst_first)}
+    # A column with new levels has also shifted, but the first says more.
+    telling_first = sorted(worst_first, key=lambda e: (not fails(e), e.fault == "shift"))
+    by_column = {effect.column: effect for effect in reversed(telling_first)}
     change.drift = [
         ColumnDrift(e.column or "the target", FAULTS[e.fault], e.effect and e.effect[0], fails(e))
         for e in worst_first

@@ -137,7 +137,7 @@ class Experiment:
         return [predictions[trial].take(at) for at in positions] if trial in predictions else []
 
     def has_risen(self, predictions: Mapping[str, Predictions]) -> bool:
-        """Tell whether the loss on any new stretch is surely above the usual, for whatever reason."""
+        """Tell whether the loss on any new stretch is surely above the usual, for any reason."""
         usual, new = (_log_losses(self._stretches(predictions, name)) for name in (EARLIER, TODAY))
         rises = (effect_beyond(usual, loss) for loss in new)
         return any(rise.change > 0 and rise.p_value < ERROR_RATE for rise in rises)
@@ -252,7 +252,7 @@ def _log_losses(stretches: Iterable[Predictions], of_a_constant: bool = False) -
             else default_loss(part)(part)
         )
 
-    return np.log(np.array([loss(part) for part in stretches]) + LEAST_LOSS)
+    return np.asarray(np.log([loss(part) + LEAST_LOSS for part in stretches]))
 
 
 def _beyond_the_usual(old: list[Predictions], new: Predictions, old_are_unseen: bool) -> Effect:
