@@ -22,4 +22,5 @@ table["churned"] = np.where(risk + rng.logistic(size=ROWS) > 0, "yes", "no")
 price = table.plan.map({"basic": 1.0, "plus": 1.5, "team": 2.0})
 table["spend"] = (price * table.visits + rng.normal(20, 5, ROWS)).round(2)
 table.to_csv("customers.csv", index=False)
-joblib.dump(churn().fit(table[: ROWS // 2], table.churned[: ROWS // 2]), "churn.joblib")
+past = table[table.signup < "2025-01-01"]
+joblib.dump(churn().fit(past, past.churned), "churn.joblib")
