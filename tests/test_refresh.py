@@ -144,6 +144,14 @@ def test_a_longer_lag_that_drops_more_rows_gets_a_verdict(team, monkeypatch, set
     assert check(sales())[0].verdict == "worse"
 
 
+def test_rows_that_a_shorter_lag_gives_back_are_not_taken_for_a_new_week(team):
+    table = sales().assign(size=lambda table: table["size"] + table.day)
+    check = team(table[200:OLD], settings=', time = "day"')
+    for grown in (table[:OLD], table):
+        verdicts = check(grown)
+        assert (verdicts.exit, verdicts[0].drift) == (0, [])
+
+
 def test_a_classifier_is_still_paired_when_rows_are_dropped_and_labels_corrected(team, monkeypatch):
     table = sales().assign(y=lambda table: np.where(table.y > 103, "high", "low"))
     check = team(table[:OLD], "classes")

@@ -140,7 +140,7 @@ def test_against_judges_the_settings_and_data_and_never_passes_on_a_broken_past(
     git(project, "commit", "-qm", "First")
     for change, cause in (
         ({"drop": '"a"'}, "column a is gone"),
-        ({"factor": 0}, "column a has other"),
+        ({"factor": 0}, "column a is constant"),
         ({"weight": ', weight = "a"'}, "column a is gone"),
     ):
         state(**change)

@@ -151,10 +151,13 @@ class Experiment:
         if old and (retrained := self._stretches(predictions, WITH_ADDED)):
             rises = _log_losses(retrained) - _log_losses(old)
             yield DataEffect(None, "training", effect_over_seeds(rises[np.isfinite(rises)])[:])
-        for suspect in self.suspects:
-            if suspect.is_borne_out(predictions, self.columns):
-                harm = suspect.harm and suspect.harm.effect(predictions)
-                yield DataEffect(suspect.drift.column, suspect.drift.fault, harm and harm[:])
+        borne_out = [s for s in self.suspects if s.is_borne_out(predictions, self.columns)]
+        harms = [(s.drift, s.harm and s.harm.effect(predictions)) for s in borne_out]
+        worst = max((harm.change for _, harm in harms if harm), default=0)
+        for drift, harm in harms:
+            # A worse fault in another column makes a sound one less useful too.
+            if not drift.p_value or (harm and harm.change == worst):
+                yield DataEffect(drift.column, drift.fault, harm and harm[:])
 
 
 def design(case: Case) -> Experiment | None:
@@ -215,6 +218,11 @@ def _stretches(rows: Rows, added: Integers, fitted: bool) -> Stretches | None:
     if fitted:
         order = order[np.isin(order, rows.splitter().scored_when_fitted)]
     is_added = np.isin(order, added)
+    leading = int(is_added.argmin())  # the added rows that come before all the old ones
+    if leading == is_added.sum():  # so their like are the first old rows, and not the last
+        order, is_added = order[::-1], is_added[::-1]
+    elif rows.rule.times is not None:  # a shorter lag gives back the oldest rows, which are no news
+        order, is_added = order[leading:], is_added[leading:]
     return stretches_of(order[~is_added], order[is_added])
 
 
