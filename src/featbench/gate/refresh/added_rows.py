@@ -8,7 +8,8 @@ from ...core.predictions import Predictions
 from ...core.result import Result
 from ...core.table_record import NewRows
 from ...run.runner import Runner
-from .harm import EARLIER, TODAY, WITH_ADDED, design
+from .design import design
+from .trials import EARLIER, TODAY, WITH_ADDED
 
 
 def measure_added_rows(case: Case, runner: Runner) -> NewRows:
