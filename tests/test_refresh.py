@@ -128,9 +128,41 @@ def test_rows_added_to_either_file_of_a_table_with_a_test_file(team, project):
     assert check(spoilt(sales(), size=0.0)).exit == 1
 
 
-def test_a_few_added_rows_pass_and_say_that_they_were_not_judged(team):
-    (change,) = team(sales(OLD))(sales(OLD + 1))
-    assert (change.verdict, change.detail) == ("identical", "1 row added; too few to judge yet")
+def test_even_one_added_row_is_tried(team):
+    check = team(sales(OLD), "strict")
+    (change,) = check(sales(OLD + 1))
+    assert (change.verdict, change.detail) == ("identical", "1 row added")
+    assert check(spoilt(sales(OLD + 1), shop="east"))[0].verdict == "broken"
+    assert check(spoilt(sales(OLD + 4), y=1e6))[0].verdict == "worse"
+
+
+def test_a_table_too_small_to_show_what_is_usual_does_not_pass_added_rows(team):
+    verdicts = team(sales(60))(sales(300))
+    assert (verdicts.exit, "too few" in verdicts[0].detail) == (125, True)
+
+
+@pytest.mark.parametrize("settings", ["", ', key = "id"'])
+def test_dropping_or_correcting_the_hardest_rows_does_not_hide_a_bug(team, monkeypatch, settings):
+    clean, is_wild = sales(OLD), np.arange(OLD) % 100 == 50
+    check = team(clean.assign(y=clean.y + 12 * is_wild), settings=settings)
+    assert check(clean[~is_wild]).exit == check(clean).exit == 0
+    monkeypatch.setenv("KNOB", "800")
+    assert 0 not in (check(clean[~is_wild]).exit, check(clean).exit)
+
+
+def test_a_window_that_has_rolled_far_gives_its_true_counts_and_its_new_rows_are_judged(team):
+    check = team(sales(OLD), settings=', key = "id"')
+    verdicts = check(sales()[500:])
+    assert (verdicts.exit, verdicts[0].rows_dropped, verdicts[0].rows_added) == (125, 500, WEEK)
+    assert check(spoilt(sales(), size=np.nan)[500:]).exit == 1
+
+
+def test_labels_that_are_stuck_do_not_pass_and_shuffled_ones_blame_no_column(team):
+    table = sales().assign(y=lambda table: np.where(table.y > 105, "high", "low"))
+    check = team(table[:OLD], "classes")
+    assert check(spoilt(table, y="low")).exit
+    (change,) = check(spoilt(table, y=shuffled("y")))
+    assert (change.verdict, [drift.column for drift in change.drift]) == ("worse", ["the target"])
 
 
 @pytest.mark.parametrize("settings", ["", ', time = "day", slices = { big = "size > 60" }'])

@@ -97,6 +97,17 @@ def test_a_saved_model_is_judged_on_added_rows_but_not_by_its_training_error(pro
         assert project.check(jobs=0).exit == 1, column
 
 
+def test_with_few_rows_since_its_date_the_rest_of_the_table_shows_what_is_usual(project):
+    state(project, f'file = "all.csv", {SINCE}')
+    table(TRAINED + 60).to_csv(project.path / "all.csv", index=False)
+    project.record(jobs=0).assert_ok()
+    grown = table(TRAINED + 360)
+    for factor, code in ((1, 0), (100, 1)):
+        a = grown.a.where(grown.index < TRAINED + 60, grown.a * factor)
+        grown.assign(a=a).to_csv(project.path / "all.csv", index=False)
+        assert project.check(jobs=0).exit == code
+
+
 def test_compare_judges_two_files_wherever_they_are(project, tmp_path_factory):
     state(project, f'file = "all.csv", {SINCE}', ', metric = "neg_mean_absolute_error"')
     new = tmp_path_factory.mktemp("registry") / "model.joblib"

@@ -9,6 +9,7 @@ from .predictions import Predictions
 from .types import Floats, Integers
 
 LEAST_PROBABILITY = 1e-4  # or one row that a forest rules out would outweigh a hundred others
+TRIMMED = 0.1  # of the rows
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,13 @@ def default_loss(predictions: Predictions) -> Loss:
     if predictions.classes is None:
         return NRMSD
     return ERROR_RATE if predictions.probabilities is None else LOG_LOSS
+
+
+def trimmed(loss: Loss, predictions: Predictions) -> float:
+    """Return the loss without the worst rows, which hardly moves if a few rows are taken away."""
+    by_row = np.sort(loss.by_row(predictions))
+    kept = by_row[: max(1, round(len(by_row) * (1 - TRIMMED)))]
+    return float(f"{kept.mean() ** (1 / loss.power):.4g}")
 
 
 def loss_of_a_constant(loss: Loss, predictions: Predictions) -> float:

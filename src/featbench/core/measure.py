@@ -185,6 +185,8 @@ def _scores(case: Case, task: Task, predictions: Predictions | None) -> Fields:
     default = loss(predictions)
     if not np.isfinite(default):
         raise BadPredictions("the predictions are so large that the error overflows")
+    if predictions.rows is not None:
+        fields["losses"] = float(f"{default:.4g}"), losses.trimmed(loss, predictions)
     scores = {metric.name: _score(metric, task, predictions) for metric in case.model.metrics}
     if loss is losses.NRMSD:
         fields |= {"nrmsd": default, "rmse": default * predictions.spread}

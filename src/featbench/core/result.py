@@ -115,6 +115,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     other_scores: dict[str, Score] = {}
     reads_labels: bool = False  # whether the main metric depends on what `predict` returns
     mislabelled: float = 0.0  # the mean recall that `predict` loses against the likeliest classes
+    losses: tuple[Amount, Amount] | None = None  # on a table: the default loss, whole and trimmed
     fit_seconds: Amount
     predict_seconds: Amount = 0.0
     row_seconds: Amount = 0.0

@@ -68,7 +68,7 @@ class RowChange(msgspec.Struct, frozen=True, omit_defaults=True):
     dropped: Count = 0
     dropped_share: float = 0.0
     same: bool = False  # whether all the recorded rows are there, each with its target
-    found: bool = True  # if not, today's first rows merely stand in for the recorded ones
+    found: bool = True  # if not, some of today's rows merely stand in for recorded ones
     target_changed: bool = False
 
 
@@ -81,9 +81,9 @@ class DataEffect(msgspec.Struct, frozen=True, array_like=True):
 
 
 class NewRows(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What was learnt from the rows that were added. It is empty if they were too few."""
+    """What was learnt from the rows that were added."""
 
     effects: tuple[DataEffect, ...] = ()
-    judged: bool = False
+    judged: bool = True  # false if there were too few old rows to tell what is usual
     failure: str = ""  # the model's error, if it cannot take them
     is_broken: bool = False  # whether that is its own fault, and not that of its surroundings

@@ -37,6 +37,7 @@ class _Places:
     rows: Integers
     is_present: Mask  # false where the recorded row has gone
     by: str | None  # the column that told, or None if none did
+    is_rough: bool = False  # whether rows were added among them, which cannot be told apart
 
 
 @dataclass(eq=False)
@@ -76,7 +77,7 @@ def match(rows: Rows, record: TableRecord, fitted: bool) -> Match:
         return Match(shared, added, RowChange(len(added), same=True))
     if not record.target or _has_another_target(shared, record, parts):
         return unchanged
-    found = all(part.by is not None for part in parts)
+    found = all(part.by is not None and not part.is_rough for part in parts)
     change = RowChange(
         len(added),
         dropped=int((~is_present).sum()),
@@ -105,8 +106,11 @@ def _places_in_parts(rows: Rows, record: TableRecord) -> list[_Places]:
     for order, part in pairs:
         places = _by_key(rows, order, part) if by_key else None
         places = places or _by_landmarks(rows, order, part)
-        if places is None or 1 - places.is_present.mean() > MOST_DROPPED:
-            places = _standing_in(order, part.rows, places)
+        if places is None:
+            places = _standing_in(order, part.rows, None)
+        elif 1 - places.is_present.mean() > MOST_DROPPED:  # a whole fold may have gone
+            left = order[np.isin(order, places.rows[places.is_present])]
+            places = _standing_in(left, part.rows, places.by)
         parts.append(places)
     return parts
 
@@ -130,15 +134,15 @@ def _by_landmarks(rows: Rows, order: Integers, part: Part) -> _Places | None:
         if len(old):
             recorded = np.arange(part.rows)
             moves = np.interp(recorded, old, new - old).round().astype(int)
-            return _in_table_order(order, recorded + moves, marks.column)
+            places = _in_table_order(order, recorded + moves, marks.column)
+            return replace(places, is_rough=bool((np.diff(moves) > 0).any()))
     return None
 
 
-def _standing_in(order: Integers, recorded_rows: int, found: _Places | None) -> _Places:
-    """Let today's first rows take the places, since the recorded ones are lost or too few."""
+def _standing_in(order: Integers, recorded_rows: int, by: str | None) -> _Places:
+    """Let the first of these rows take the places, spread evenly if they are too few."""
     count = min(len(order), recorded_rows)
-    places = _in_table_order(order, np.arange(recorded_rows) * count // recorded_rows, None)
-    return replace(places, by=found.by) if found and count < recorded_rows else places
+    return _in_table_order(order, np.arange(recorded_rows) * count // recorded_rows, by)
 
 
 def _in_table_order(order: Integers, positions: Integers, by: str | None) -> _Places:

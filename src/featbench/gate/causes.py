@@ -87,6 +87,8 @@ def _column_changes(old: Result, new: Result, moved: Moves) -> dict[str, str]:
     was, now = (fit.table_record.profiles if fit.table_record else {} for fit in (old, new))
     # Where the rows differ, every digest does, so only a change in the figures can tell.
     has_same_rows = new.row_change.same if new.row_change else old.data == new.data
+    # And a column that the model now does without has lost its importance, whatever it holds.
+    is_same_model = old.parameters == new.parameters and old.columns.keys() == new.columns.keys()
     largest = max(old.importance.values(), default=0)
 
     def felt(name: str) -> float:
@@ -99,6 +101,8 @@ def _column_changes(old: Result, new: Result, moved: Moves) -> dict[str, str]:
             return "is new" if moved[name][0] == ABSENT else "is gone"
         if name in was and name in now and (differs := difference(was[name], now[name])):
             return differs
+        if not (has_same_rows or is_same_model):
+            return ""
         before = old.importance.get(name, 0)
         if before > MATTERS * largest > 0 and new.importance.get(name, before) < SCRAMBLED * before:
             return "looks scrambled"

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from ..comparison.decide import Verdict, decide
 from ..comparison.effect import Effect
 from ..core.losses import WRONG_LABELS
 from ..core.result import UNKNOWN_FILE, Key, Result
-from ..core.table_record import DataEffect, NewRows, RowChange
+from ..core.table_record import TARGET, DataEffect, NewRows, RowChange
 from ..data.matching import MOST_DROPPED
 from ..report.wording import counted, listed, percent
 from ..store.results import Criteria
@@ -52,6 +54,7 @@ def hold_to_data(
     for change, (old, new) in firsts.items():
         if old.data != new.data:
             continue
+        tolerance = criteria.tolerance_of(change.model, new.main_metric)
         _refuse_a_leak(change, before[change.key], after[change.key])
         if old.saved == UNKNOWN_FILE:
             _withhold_a_pass(change, Verdict.NOT_MEASURED, NO_OLD_FILE)
@@ -59,8 +62,9 @@ def hold_to_data(
             _withhold_a_pass(change, Verdict.NOT_MEASURED, SEEN_ROWS)
         if new.row_change:
             _note_rows(change, new.row_change)
+        if new.row_change and not new.row_change.same and change.moved:
+            _refuse_hidden_harm(change, before[change.key], after[change.key], tolerance)
         if new.new_rows:
-            tolerance = criteria.tolerance_of(change.model, new.main_metric)
             _judge_added_rows(change, new.new_rows, tolerance, {k: runs * among[k] for k in among})
 
 
@@ -103,6 +107,21 @@ def _error(fits: Sequence[Result]) -> float:
     return sum(errors) / len(scored)
 
 
+def _refuse_hidden_harm(
+    change: Change, old: Sequence[Result], new: Sequence[Result], tolerance: float
+) -> None:
+    """The old score still counts the rows that have gone, which may have been the hardest."""
+    was, now = (
+        [fit.losses for fit in fits if fit.losses and not fit.stream] for fits in (old, new)
+    )
+    if not (was and now) or change.verdict in REGRESSIONS:
+        return
+    (_, trimmed_before), (whole, trimmed) = np.mean(was, axis=0), np.mean(now, axis=0)
+    if trimmed - trimmed_before > max(limits.TYPICAL_ROWS, tolerance) * whole:
+        reason = "it is worse on typical rows, which the changed rows may hide; change those first"
+        _withhold_a_pass(change, Verdict.INCONCLUSIVE, reason)
+
+
 def _note_rows(change: Change, rows: RowChange) -> None:
     change.rows_added, change.rows_dropped = rows.added, rows.dropped
     counts = {"added": rows.added, "dropped": rows.dropped}
@@ -111,7 +130,7 @@ def _note_rows(change: Change, rows: RowChange) -> None:
         change.note("the target has other values in some rows")
     if not rows.found:
         change.note(
-            "the old rows could not be found, so this is less exact; key = COLUMN finds them"
+            "the old rows could not all be found, so this is less exact; key = COLUMN finds them"
         )
     if rows.dropped_share > MOST_DROPPED:
         reason = f"with {rows.dropped_share:.0%} of its rows gone, it cannot pass as the same table"
@@ -138,9 +157,7 @@ def _judge_added_rows(
     ]
     harms = {e.fault: e.effect[0] for e in reversed(worst_first) if e.effect and fails(e)}
     on_old_rows = change.verdict
-    if not found.judged:
-        change.note("too few to judge yet")
-    elif found.failure:
+    if found.failure:
         if found.is_broken:
             change.verdict = Verdict.BROKEN
         elif change.verdict not in REGRESSIONS:
@@ -148,6 +165,11 @@ def _judge_added_rows(
         change.note(f"on the added rows: {found.failure}")
     elif harms and change.verdict is not Verdict.BROKEN:
         change.verdict = Verdict.WORSE
+    elif not found.judged:
+        reason = "the old rows are too few to judge them by; record it again"
+        _withhold_a_pass(change, Verdict.NOT_MEASURED, reason)
+    elif any((e.column, e.fault) == (TARGET, "constant") for e in found.effects):
+        _withhold_a_pass(change, Verdict.INCONCLUSIVE, "their labels may not have arrived")
     if "new rows" in harms:
         change.note(f"the loss on the added rows is {percent(harms['new rows'])} beside the usual")
     if "training" in harms:

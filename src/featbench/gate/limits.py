@@ -20,6 +20,8 @@ WON_BACK = 0.25
 # Added rows fail from this harm as a whole, as a slice does, or from the second through a column
 # that is unlike anything in its past.
 NEW_ROWS, COLUMN = 0.1, 0.05
+# Where rows were dropped or corrected, a rise of this size on typical rows is not a pass.
+TYPICAL_ROWS = 0.05
 # A new or changed column that takes away this share of the error is taken for a leak.
 TOO_GOOD = 0.8
 

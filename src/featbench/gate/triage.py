@@ -30,7 +30,7 @@ def triage(key: Key, before: Sequence[Result], after: Sequence[Result]) -> Chang
             else "its table or feature changed, or numpy's random streams did"
         )
         if ran[0].saved:
-            why += "; featbench compare OLD NEW --table NAME judges two files on today's rows"
+            why += ", or `since` did; featbench compare OLD NEW --table NAME judges two files"
         return change.conclude(Verdict.NOT_MEASURED, f"{OTHER_DATA}: {why}")
     for new in ran:
         if breakage := _breakage(earlier.get(new.seed), new, change.causes, bool(before)):

@@ -35,5 +35,5 @@ def measure_added_rows(case: Case, runner: Runner) -> NewRows:
     # The earlier rows alone may lack a level or a class, which is no fault of the added ones.
     telling = results.values() if results[EARLIER].measured else [results[TODAY]]
     if failed := next((result for result in telling if not result.measured), None):
-        return NewRows(effects, True, failed.message, is_broken=not failed.prevented)
-    return NewRows(effects, judged=True)
+        return NewRows(effects, failure=failed.message, is_broken=not failed.prevented)
+    return NewRows(effects, judged=experiment.has_enough_rows)

@@ -18,19 +18,19 @@ from ...data.rows import Rows
 from ...data.tables import Table
 from .drift import Drift, drifts
 from .harm import Contrast, Experiment, Suspect
-from .stretches import MOST_ROWS, REPLAYED, Stretches, stretches_of
+from .stretches import FEWEST_OLD_ROWS, FEWEST_ROWS, MOST_ROWS, REPLAYED, Stretches, stretches_of
 from .trials import EARLIER, TODAY, WITH_ADDED, Batch, Trial
 
 MOST_MEASURED = 40  # drifts; any more are only listed
 
 
 def design(case: Case) -> Experiment | None:
-    """Plan the fits, in a worker that holds the table. None means too few rows to judge."""
+    """Plan the fits, in a worker that holds the table. None means no row to judge."""
     table = case.source
     assert isinstance(table, Table)
     rows = table.rows()
-    stretches = _stretches(rows, table.match_for(case).added, case.model.fitted)
-    if stretches is None:
+    stretches, are_unseen = _stretches(rows, table.match_for(case).added, case.model.fitted)
+    if not len(stretches.new_rows):
         return None
     old, new = stretches.old[-REPLAYED:], stretches.new
     trials = {
@@ -45,10 +45,11 @@ def design(case: Case) -> Experiment | None:
         trials,
         [trials[TODAY].add(Batch(stretch)) for stretch in new],
         [trials[EARLIER].add(Batch(stretch)) for stretch in old],
-        old_rows_are_unseen=not case.model.fitted or rows.rule.names_unseen_rows,
-        columns=len(columns),
+        old_rows_are_unseen=are_unseen,
+        has_enough_rows=stretches.length >= min(FEWEST_ROWS, len(stretches.new_rows)),
     )
-    for count, drift in enumerate(drifts(columns, stretches)):
+    found = drifts(columns, stretches) if stretches.length >= FEWEST_ROWS else []
+    for count, drift in enumerate(found):
         if drift.column == TARGET or count >= MOST_MEASURED:
             experiment.suspects.append(Suspect(drift))
         else:
@@ -76,18 +77,26 @@ def _suspect(
     return Suspect(drift, harm, Contrast(TODAY, as_it_is, shuffled))
 
 
-def _stretches(rows: Rows, added: Integers, fitted: bool) -> Stretches | None:
-    """A model that arrives fitted is judged only on the rows that it is scored on."""
-    order = np.concatenate(rows.parts)
+def _stretches(rows: Rows, added: Integers, fitted: bool) -> tuple[Stretches, bool]:
+    """Also tell whether the model is sure not to have been trained on the old stretches.
+
+    One that arrives fitted is judged on the rows that it is scored on. If too few of those are
+    old, the rest of the table shows what is usual.
+    """
+    order, are_unseen = np.concatenate(rows.parts), not fitted
     if fitted:
-        order = order[np.isin(order, rows.splitter().scored_when_fitted)]
+        scored = rows.splitter().scored_when_fitted
+        old = np.setdiff1d(scored, added)
+        are_unseen = rows.rule.names_unseen_rows and len(old) >= FEWEST_OLD_ROWS
+        left_out = order if are_unseen else added
+        order = order[~np.isin(order, np.setdiff1d(left_out, scored))]
     is_added = np.isin(order, added)
     leading = int(is_added.argmin())  # the added rows that come before all the old ones
     if leading == is_added.sum():  # so their like are the first old rows, and not the last
         order, is_added = order[::-1], is_added[::-1]
     elif rows.rule.times is not None:  # a shorter lag gives back the oldest rows, which are no news
         order, is_added = order[leading:], is_added[leading:]
-    return stretches_of(order[~is_added], order[is_added])
+    return stretches_of(order[~is_added], order[is_added]), are_unseen
 
 
 def _of_like_rank(values: Array, rows: Integers, others: Integers) -> Integers:

@@ -18,6 +18,7 @@ from .stretches import Stretches
 UNUSUAL = 2  # a measure drifts if it is this many times the largest of the old stretches
 LEAST_DRIFT = 0.05  # and more by this share of the rows, or of the column's spread
 SCRAMBLED = 1 / 3  # such a column keeps less than this of its correlations with the others
+FALSE_SCRAMBLES = 0.005  # the error rate of each of the two tests for one, here and in `harm.py`
 QUANTILES = np.linspace(0.01, 0.99, 50)
 
 
@@ -77,6 +78,8 @@ def _spoilt_cells(name: str, values: Array, stretches: Stretches) -> Iterator[Dr
             usual, mask = [mask.mean() for mask in masks[: len(old)]], masks[len(old) + stretch]
             # A share cannot double past 1, so there it is enough to go half of the way.
             if mask.mean() > min(UNUSUAL * max(usual) + LEAST_DRIFT, (1 + max(usual)) / 2):
+                if name == TARGET and not mask.all():  # a rare class may well be rarer for a week
+                    continue
                 excess = (mask.mean() - np.mean(usual)) / (1 - np.mean(usual))
                 yield Drift(name, fault, stretch, rows[mask], float(excess))
                 break
@@ -132,27 +135,32 @@ def _scrambles(
 ) -> Iterator[Drift]:
     """Look for columns that have lost their correlations with the others and with the target.
 
-    A scramble takes the correlation from both ends. So the column that has lost most even with
-    columns that are above suspicion is blamed, and the rest are judged again without it. Once none
-    is sure, those that are only suspected follow.
+    A scramble takes the correlation from both ends. So the blame goes to the column that explains
+    most of the others' losses, or else that has lost most with columns above suspicion. The rest
+    are judged again without it. Once none is sure, those that are only suspected follow.
     """
-    names = list(numbers)
+    names, places = list(numbers), np.arange(len(numbers))
     past = np.array([_correlations(numbers, rows) for rows in old])
     for stretch, rows in enumerate(new):
         spoilt = {d.column for d in known if d.stretch == stretch and d.spoilt_share > SCRAMBLED}
         is_sound = np.array([name not in spoilt for name in names])
         today = _correlations(numbers, rows)
         while True:
-            p_values = np.where(is_sound, _chance_of_the_loss(past, today, is_sound), 1)
-            if not (is_sure := p_values * len(names) < ERROR_RATE).any():
+            p_values = _chance_of_the_loss(past, today, is_sound)
+            if not (is_sure := p_values * len(names) * len(new) < FALSE_SCRAMBLES).any():
                 break
             usual, now = _links(past, today, is_sound & ~is_sure)
             fall = (usual.mean(axis=0) - now) / np.maximum(usual.std(axis=0), 1e-9)
-            blamed = int(np.where(is_sure, fall, -np.inf).argmax())
+            unexplained = {
+                at: (_chance_of_the_loss(past, today, is_sound & (places != at)) < ERROR_RATE).sum()
+                for at in np.flatnonzero(is_sure)
+            }
+            blamed = min(unexplained, key=lambda at: (unexplained[at], -fall[at]))
             is_sound[blamed] = False
             yield Drift(names[blamed], "scramble", stretch, rows, 1.0)
-        for at in np.flatnonzero(p_values < 0.5):
-            yield Drift(names[at], "scramble", stretch, rows, 1.0, float(p_values[at]))
+        if is_sound[names.index(TARGET)]:  # no column is of use for a spoilt target
+            for at in np.flatnonzero(p_values < 0.5):
+                yield Drift(names[at], "scramble", stretch, rows, 1.0, float(p_values[at]))
 
 
 def _correlations(numbers: Mapping[str, Floats], rows: Integers) -> Floats:
@@ -181,4 +189,4 @@ def _chance_of_the_loss(past: Floats, today: Floats, partners: Mask) -> Floats:
     usual, now = _links(past, today, partners)
     p_values = [effect_beyond(was, link).p_value for was, link in zip(usual.T, now, strict=True)]
     has_lost = (now < SCRAMBLED * usual.mean(axis=0)) & (usual.mean(axis=0) > 0)
-    return np.where(has_lost, p_values, 1.0)
+    return np.where(has_lost & partners, p_values, 1.0)

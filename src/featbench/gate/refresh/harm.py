@@ -18,7 +18,7 @@ from ...core.losses import default_loss, loss_of_a_constant
 from ...core.predictions import Predictions
 from ...core.table_record import DataEffect
 from ...core.types import Floats, Integers
-from .drift import SCRAMBLED, Drift
+from .drift import FALSE_SCRAMBLES, SCRAMBLED, Drift
 from .stretches import REPLAYED
 from .trials import EARLIER, TODAY, WITH_ADDED, Trial
 
@@ -56,14 +56,14 @@ class Suspect(NamedTuple):
     def is_borne_out(self, predictions: Mapping[str, Predictions], among: int) -> bool:
         """Correlations also change with the seasons, but a scrambled column is of no more use.
 
-        One that was only suspected must be surely of less use than in the old stretches, by its
-        correlations and its worth together (Fisher's method).
+        One that its correlations made only a suspect must be surely of less use than usual.
         """
         if not (self.harm and self.worth and {TODAY, EARLIER} <= predictions.keys()):
             return not self.drift.p_value
         usual, (now,) = self.harm.rises(predictions, REPLAYED), self.worth.rises(predictions, 1)
-        product = self.drift.p_value * effect_beyond(usual, now).p_value
-        is_sure = not product or product * (1 - np.log(product)) * among < ERROR_RATE
+        is_sure = (
+            not self.drift.p_value or effect_beyond(usual, now).p_value * among < FALSE_SCRAMBLES
+        )
         return bool(is_sure and now < SCRAMBLED * np.nanmean(usual))
 
 
@@ -75,7 +75,7 @@ class Experiment:
     new: list[Integers]  # the positions of each stretch in the trial for today
     old: list[Integers]  # likewise in the other trials
     old_rows_are_unseen: bool
-    columns: int
+    has_enough_rows: bool  # old ones, to tell what is usual
     suspects: list[Suspect] = field(default_factory=list)
 
     def _stretches(self, predictions: Mapping[str, Predictions], trial: str) -> list[Predictions]:
@@ -97,7 +97,8 @@ class Experiment:
         if old and (retrained := self._stretches(predictions, WITH_ADDED)):
             rises = _log_losses(retrained) - _log_losses(old)
             yield DataEffect(None, "training", effect_over_seeds(rises[np.isfinite(rises)])[:])
-        borne_out = [s for s in self.suspects if s.is_borne_out(predictions, self.columns)]
+        among = sum(bool(suspect.drift.p_value) for suspect in self.suspects)
+        borne_out = [s for s in self.suspects if s.is_borne_out(predictions, among)]
         harms = [(s.drift, s.harm and s.harm.effect(predictions)) for s in borne_out]
         worst = max((harm.change for _, harm in harms if harm), default=0)
         for drift, harm in harms:

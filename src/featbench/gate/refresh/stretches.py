@@ -10,7 +10,8 @@ import numpy as np
 
 from ...core.types import Integers
 
-FEWEST_ROWS = 5  # in a stretch
+FEWEST_ROWS = 5  # in a stretch, to tell anything of its columns
+FEWEST_OLD_ROWS = 80  # for twice as many such stretches as are replayed
 MOST_ROWS = 2_000  # of a stretch that are looked at
 REPLAYED = 8  # the latest old stretches, which the model is scored on
 MOST_OLD, MOST_NEW = 30, 8
@@ -41,10 +42,10 @@ class Stretches:
         return self.old_rows[: -REPLAYED * self.length]
 
 
-def stretches_of(old_rows: Integers, new_rows: Integers) -> Stretches | None:
-    """Return None if either side has too few rows to tell anything."""
+def stretches_of(old_rows: Integers, new_rows: Integers) -> Stretches:
+    """Make the stretches as long as the new rows, as far as the old ones allow."""
     length = min(len(new_rows), len(old_rows) // (2 * REPLAYED))
-    return Stretches(old_rows, new_rows, length) if length >= FEWEST_ROWS else None
+    return Stretches(old_rows, new_rows, max(1, length))
 
 
 def _sampled(rows: Integers) -> Integers:
