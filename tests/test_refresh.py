@@ -162,7 +162,7 @@ def test_labels_that_are_stuck_do_not_pass_and_shuffled_ones_blame_no_column(tea
     check = team(table[:OLD], "classes")
     assert check(spoilt(table, y="low")).exit
     (change,) = check(spoilt(table, y=shuffled("y")))
-    assert (change.verdict, [drift.column for drift in change.drift]) == ("worse", ["the target"])
+    assert (change.verdict, [drift.column for drift in change.drift]) == ("worse", ["y"])
 
 
 @pytest.mark.parametrize("settings", ["", ', time = "day", slices = { big = "size > 60" }'])
@@ -242,6 +242,16 @@ def test_columns_are_ranked_by_harm_and_harmless_drift_is_listed_and_passes(team
     assert "size has more gaps" in " ".join(project.featbench("report", "run.json").split())
     verdicts = check(spoilt(sales(), noise=lambda table: table.noise + 3))
     assert (verdicts.exit, "no sure harm: noise has shifted" in verdicts[0].detail) == (0, True)
+
+
+def test_pytest_judges_added_rows_too_and_a_week_can_be_accepted(team, project):
+    check = team(sales(OLD))
+    assert check(sales()).exit == 0
+    assert "1 passed" in project.pytest("--featbench-baseline=base.json")
+    assert check(spoilt(sales(), size=np.nan)).exit == 1
+    assert "size has more gaps" in project.pytest("--featbench-baseline=base.json", exits=1)
+    project.featbench("accept", "base.json", "--model=m", "--reason=the sensor has gone")
+    assert [(c.verdict, c.rows_added) for c in project.check(jobs=1)] == [("identical", 0)]
 
 
 def test_a_bad_week_is_not_lost_among_good_ones(team):

@@ -84,6 +84,7 @@ class NewRows(msgspec.Struct, frozen=True, omit_defaults=True):
     """What was learnt from the rows that were added."""
 
     effects: tuple[DataEffect, ...] = ()
+    target: str = ""  # its name, if it is one of the table's columns
     judged: bool = True  # false if there were too few old rows to tell what is usual
     failure: str = ""  # the model's error, if it cannot take them
     is_broken: bool = False  # whether that is its own fault, and not that of its surroundings

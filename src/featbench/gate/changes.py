@@ -75,7 +75,7 @@ class ColumnDrift:
     Attributes
     ----------
     column : str
-        Its name, or "the target".
+        Its name, or "the target" for a target that has none.
     fault : str
         What is unusual, such as "has more gaps".
     change : float or None

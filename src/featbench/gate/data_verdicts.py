@@ -150,8 +150,9 @@ def _judge_added_rows(
     # A column with new levels has also shifted, but the first says more.
     telling_first = sorted(worst_first, key=lambda e: (not fails(e), e.fault == "shift"))
     by_column = {effect.column: effect for effect in reversed(telling_first)}
+    target = found.target or "the target"
     change.drift = [
-        ColumnDrift(e.column or "the target", FAULTS[e.fault], e.effect and e.effect[0], fails(e))
+        ColumnDrift(e.column or target, FAULTS[e.fault], e.effect and e.effect[0], fails(e))
         for e in worst_first
         if e.column is not None and by_column[e.column] is e
     ]

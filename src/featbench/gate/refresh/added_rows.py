@@ -31,9 +31,9 @@ def measure_added_rows(case: Case, runner: Runner) -> NewRows:
     predictions = run(TODAY, EARLIER)
     if WITH_ADDED in sources and experiment.has_risen(predictions):
         predictions = run(WITH_ADDED)
-    effects = tuple(experiment.effects(predictions))
+    found = partial(NewRows, tuple(experiment.effects(predictions)), sources[TODAY].table.target)
     # The earlier rows alone may lack a level or a class, which is no fault of the added ones.
     telling = results.values() if results[EARLIER].measured else [results[TODAY]]
     if failed := next((result for result in telling if not result.measured), None):
-        return NewRows(effects, failure=failed.message, is_broken=not failed.prevented)
-    return NewRows(effects, judged=experiment.has_enough_rows)
+        return found(failure=failed.message, is_broken=not failed.prevented)
+    return found(judged=experiment.has_enough_rows)

@@ -93,10 +93,11 @@ class Experiment:
         if old := self._stretches(predictions, EARLIER):
             for new in self._stretches(predictions, TODAY):
                 effect = _beyond_the_usual(old, new, self.old_rows_are_unseen)
-                yield DataEffect(None, "new rows", effect[:])
+                yield DataEffect(None, "new rows", _if_bounded(effect))
         if old and (retrained := self._stretches(predictions, WITH_ADDED)):
             rises = _log_losses(retrained) - _log_losses(old)
-            yield DataEffect(None, "training", effect_over_seeds(rises[np.isfinite(rises)])[:])
+            effect = effect_over_seeds(rises[np.isfinite(rises)])
+            yield DataEffect(None, "training", _if_bounded(effect))
         among = sum(bool(suspect.drift.p_value) for suspect in self.suspects)
         borne_out = [s for s in self.suspects if s.is_borne_out(predictions, among)]
         harms = [(s.drift, s.harm and s.harm.effect(predictions)) for s in borne_out]
@@ -104,7 +105,12 @@ class Experiment:
         for drift, harm in harms:
             # A worse fault in another column makes a sound one less useful too.
             if not drift.p_value or (harm and harm.change == worst):
-                yield DataEffect(drift.column, drift.fault, harm and harm[:])
+                yield DataEffect(drift.column, drift.fault, harm and _if_bounded(harm))
+
+
+def _if_bounded(effect: Effect) -> tuple[float, float, float, float] | None:
+    """An endless interval measures nothing, and JSON could not hold it."""
+    return effect[:] if np.isfinite(effect).all() else None
 
 
 def _log_losses(stretches: Iterable[Predictions], of_a_constant: bool = False) -> Floats:
