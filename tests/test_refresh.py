@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import featbench
+from featbench.core.table_record import TARGET
+from featbench.gate.refresh.drift import drifts
+from featbench.gate.refresh.stretches import stretches_of
 
 MODELS = """
     import pandas as pd
@@ -242,6 +245,22 @@ def test_columns_are_ranked_by_harm_and_harmless_drift_is_listed_and_passes(team
     assert "size has more gaps" in " ".join(project.featbench("report", "run.json").split())
     verdicts = check(spoilt(sales(), noise=lambda table: table.noise + 3))
     assert (verdicts.exit, "no sure harm: noise has shifted" in verdicts[0].detail) == (0, True)
+
+
+def test_a_series_that_loses_its_order_is_scrambled_but_a_week_in_another_order_is_not():
+    def faults(table):
+        columns = {name: table[name].to_numpy(float) for name in ("wave", "tide")}
+        stretches = stretches_of(np.arange(OLD), np.arange(OLD, len(table)))
+        found = drifts({TARGET: table.y.to_numpy(), **columns}, stretches)
+        return [(drift.column, drift.fault) for drift in found if not drift.p_value]
+
+    table = sales(OLD + 200)
+    table = table.assign(wave=np.sin(table.index / 3), tide=np.sin(table.index / 7))
+    assert faults(spoilt(table, wave=shuffled("wave"))) == [("wave", "scramble")]
+    assert not faults(pd.concat([table[:OLD], table[OLD:].sample(frac=1, random_state=0)]))
+    with_gaps = spoilt(table, wave=lambda week: week.wave.where(week.noise > 0))
+    assert ("wave", "gaps") in faults(with_gaps)
+    assert ("wave", "scramble") not in faults(with_gaps)
 
 
 def test_pytest_judges_added_rows_too_and_a_week_can_be_accepted(team, project):

@@ -45,6 +45,7 @@ def drifts(columns: Mapping[str, Array], stretches: Stretches) -> list[Drift]:
         if values.dtype.kind != "M":
             found += _shifts(name, values, old, new)
             numbers[name] = _as_numbers(values, columns[TARGET], stretches.before_replayed)
+    found += _lost_order(numbers, old, new, found)
     if TARGET in numbers:
         found += _scrambles(numbers, old, new, found)
     return sorted(found, key=lambda drift: drift.p_value)
@@ -127,6 +128,35 @@ def _as_numbers(values: Array, target: Array, learn_on: Integers) -> Floats:
     return np.asarray(sums / (np.bincount(codes[learn_on], minlength=len(sums)) + 1))[codes]
 
 
+def _lost_order(
+    numbers: Mapping[str, Floats],
+    old: list[Integers],
+    new: list[Integers],
+    known: Sequence[Drift],
+) -> Iterator[Drift]:
+    """Look for scrambles among the series: the columns whose neighbouring rows are surely alike."""
+    series = {}
+    for name, values in numbers.items():
+        usual = np.array([_autocorrelation(values[rows]) for rows in old])
+        none = effect_beyond(usual, 0)
+        if none.change < 0 and none.p_value * len(numbers) * len(new) < FALSE_SCRAMBLES:
+            series[name] = np.nanmean(usual)
+    for stretch, rows in enumerate(new):
+        kept = {name: _autocorrelation(numbers[name][rows]) / series[name] for name in series}
+        # If no series has kept its order, the rows were merely sorted in another way.
+        if any(share >= SCRAMBLED for share in kept.values()):
+            spoilt = {TARGET} | {d.column for d in known if d.stretch == stretch and d.spoilt_share}
+            for name, share in kept.items():
+                if abs(share) < SCRAMBLED and name not in spoilt:
+                    yield Drift(name, "scramble", stretch, rows, 1.0)
+
+
+def _autocorrelation(values: Floats) -> float:
+    """Return the rank correlation of each value with the one before, or NaN if all are the same."""
+    ranks = _unit_ranks(values)
+    return float(ranks[1:] @ ranks[:-1]) if ranks.any() else np.nan
+
+
 def _scrambles(
     numbers: Mapping[str, Floats],
     old: list[Integers],
@@ -165,13 +195,17 @@ def _scrambles(
 
 def _correlations(numbers: Mapping[str, Floats], rows: Integers) -> Floats:
     """Return the rank correlation of each pair of different columns. A constant one has none."""
+    ranks = _unit_ranks(np.column_stack([values[rows] for values in numbers.values()]))
+    return np.asarray(ranks.T @ ranks * (1 - np.eye(len(numbers))))
+
+
+def _unit_ranks(table: Floats) -> Floats:
+    """Return each column's ranks, centred and of length 1, so that products are correlations."""
     from scipy.stats import rankdata
 
-    table = np.column_stack([values[rows] for values in numbers.values()])
     ranks = rankdata(np.where(np.isnan(table), -np.inf, table), axis=0)
     ranks -= ranks.mean(axis=0)
-    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
-    return np.asarray(ranks.T @ ranks * (1 - np.eye(len(numbers))))
+    return np.asarray(ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9))
 
 
 def _links(past: Floats, today: Floats, partners: Mask) -> tuple[Floats, Floats]:

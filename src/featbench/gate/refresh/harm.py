@@ -56,15 +56,17 @@ class Suspect(NamedTuple):
     def is_borne_out(self, predictions: Mapping[str, Predictions], among: int) -> bool:
         """Correlations also change with the seasons, but a scrambled column is of no more use.
 
-        One that its correlations made only a suspect must be surely of less use than usual.
+        One that its correlations made only a suspect must be surely of less use than usual. One
+        that they made sure is cleared only if it is surely of use.
         """
         if not (self.harm and self.worth and {TODAY, EARLIER} <= predictions.keys()):
             return not self.drift.p_value
         usual, (now,) = self.harm.rises(predictions, REPLAYED), self.worth.rises(predictions, 1)
-        is_sure = (
-            not self.drift.p_value or effect_beyond(usual, now).p_value * among < FALSE_SCRAMBLES
-        )
-        return bool(is_sure and now < SCRAMBLED * np.nanmean(usual))
+        is_useless = bool(now < SCRAMBLED * np.nanmean(usual))
+        if self.drift.p_value:
+            return is_useless and effect_beyond(usual, now).p_value * among < FALSE_SCRAMBLES
+        worth = self.worth.effect(predictions)
+        return is_useless or not worth or worth.low <= 0
 
 
 @dataclass
