@@ -29,7 +29,7 @@ SPOILERS: dict[str, Callable[[Any, np.random.Generator], Any]] = {
     "scramble": lambda column, rng: rng.permutation(column),
     "stuck": lambda column, rng: column.iloc[0],
     "units or levels": lambda column, rng: (
-        column * 10 if column.dtype.kind in "if" else column + "_"
+        column * 10 if column.dtype.kind in "if" else column.astype(str) + "_"
     ),
 }
 

@@ -88,7 +88,11 @@ def _column_changes(old: Result, new: Result, moved: Moves) -> dict[str, str]:
     # Where the rows differ, every digest does, so only a change in the figures can tell.
     has_same_rows = new.row_change.same if new.row_change else old.data == new.data
     # And a column that the model now does without has lost its importance, whatever it holds.
-    is_same_model = old.parameters == new.parameters and old.columns.keys() == new.columns.keys()
+    is_same_model = (
+        old.parameters == new.parameters
+        and old.columns.keys() == new.columns.keys()
+        and not any(name.endswith(".py") for name in _moved(old.files, new.files, False))
+    )
     largest = max(old.importance.values(), default=0)
 
     def felt(name: str) -> float:
