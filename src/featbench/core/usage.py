@@ -155,7 +155,7 @@ def _note_import(name: str, package: object, members: Sequence[str], is_statemen
     unit, by_library = unit_of(importer), _is_in_library(importer)
     if not _turns or (by_library and (name.startswith(".") or name.partition(".")[0] == unit)):
         return
-    if not is_statement and name.startswith(CARRIERS):
+    if name.startswith(CARRIERS) and (not is_statement or importer.startswith("featbench.")):
         return
     try:
         parts = resolve_name(name, str(package or importer)).split(".")
