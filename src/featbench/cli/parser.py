@@ -127,6 +127,8 @@ def _add_suggest_arguments(parser: ArgumentParser) -> None:
     add("--metric", metavar="NAME", help="a scikit-learn scorer (default: RMSE or log loss)")
     add("--max-features", metavar="N", type=int, default=10, help="default: 10")
     add("--time", metavar="COLUMN", default="", help="hold out the latest rows")
+    add("--horizon", metavar="SPAN", help="use the targets that are at least so old, such as 28d")
+    add("--series", metavar="COLUMN", action="append", help="names a series (default: found)")
     add("--group", metavar="COLUMN", default="", help="hold out whole groups")
     add("--split", choices=["shuffle"], help="shuffle a table that has dates")
     add("--drop", metavar="COLUMN", action="append", default=[], help="leave it out")

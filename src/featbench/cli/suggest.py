@@ -24,15 +24,17 @@ from ..options import path
 from ..report.document import as_text
 from ..request import Request
 from ..search import findings
-from ..search.formulas.evaluation import evaluator
-from ..search.formulas.export import as_python
+from ..search.formulas.evaluation import Evaluator
+from ..search.formulas.export import OPENING, Export
 from ..search.result import SearchResult
 from ..search.search import MAX_FEATURES, search
+from ..search.timeline import timeline_of
 from ..store import files
 from ..store.project import Project
 from .fitting import progress_of
 
 TABLE_ENDINGS = ("", ".csv", ".parquet", ".pq")
+ARRAYS_ENDING = ".learnt.npz"  # of the file beside an export
 
 
 def suggest(arguments: Namespace) -> int:
@@ -50,13 +52,13 @@ def suggest(arguments: Namespace) -> int:
         X = rows.X if _model_name(arguments) in project.models else _with_local_times(rows.X, table)
         rows = Rows(X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights, rows.weights)
         model = _model(arguments, project, rows)
-        found = _search(model, rows, arguments)
+        found = _search(model, rows, table, arguments)
         blocks = findings.summary(found, model.name)
         print(as_text(blocks))
         if arguments.python:
-            files.write_text(arguments.python, as_python(found.features))
+            _write_export(Export(found.features, found.learnt), arguments.python)
         if arguments.output:
-            read = evaluator(frames.as_columns(rows.X))
+            read = Evaluator(frames.as_columns(rows.X), rows.y, found.learnt)
             added = {name: read(term) for name, term in found.features.items()}
             with files.replacing(arguments.output) as file:
                 writing.write_widened(table, added, file.buffer, arguments.output)
@@ -64,11 +66,12 @@ def suggest(arguments: Namespace) -> int:
     return Exit.OK
 
 
-def _search(model: Model, rows: Rows, arguments: Namespace) -> SearchResult:
+def _search(model: Model, rows: Rows, table: Table, arguments: Namespace) -> SearchResult:
     """Run the search. Whatever the model raises becomes a message that quotes no cell."""
-    progress = progress_of(arguments)
+    X, progress = frames.as_columns(rows.X), progress_of(arguments)
+    timeline = timeline_of(X, table.time, arguments.horizon, arguments.series)
     try:
-        return search(model, rows, arguments.max_features, arguments.seed, True, progress)
+        return search(model, rows, arguments.max_features, arguments.seed, timeline, True, progress)
     except (BadInput, MemoryError):
         raise
     except Exception as error:
@@ -79,13 +82,19 @@ def _search(model: Model, rows: Rows, arguments: Namespace) -> SearchResult:
         progress.close()
 
 
+def _write_export(export: Export, module: Path) -> None:
+    """Write the module, with what it has learnt in a file beside it, unless it goes to a stream."""
+    arrays = b"" if files.is_stream(module) else export.arrays()
+    beside = module.with_suffix(ARRAYS_ENDING)
+    if arrays:
+        with files.replacing(beside) as file:
+            file.buffer.write(arrays)
+    files.write_text(module, export.source(beside.name if arrays else ""))
+
+
 def _require_ours(module: Path | None) -> None:
     """Refuse to replace a Python file, unless an earlier search wrote it."""
-    if (
-        module
-        and module.is_file()
-        and "Features found by featbench" not in files.read_text(module)[:80]
-    ):
+    if module and module.is_file() and OPENING not in files.read_text(module)[:80]:
         raise BadInput(f"{module.name} exists, and featbench did not write it; choose another file")
 
 

@@ -25,7 +25,7 @@ from ..core.types import Array, CrossValidation, Inputs, Integers, Mask, Splitte
 from . import copies
 
 FOLDS, MAX_FOLDS = 5, 200
-HOLDOUT_FOLDS = 4  # a single holdout is one of this many folds
+HOLDOUT_FOLDS = 4  # for work that is done again in each
 MOST_STRATA = 20  # whole numbers with more values than this are not stratified
 ROWS_TO_SCORE, MOST_PASSES = 6_000, 3  # a small table is split several times over
 BATCH_ROWS, MOST_BATCHES = 100, 20
@@ -96,7 +96,7 @@ class Folds:
 
 
 class RowSplitter:
-    """Divides one table by one rule: into folds, into one holdout, or for a fitted model."""
+    """Divides one table by one rule: into folds, into holdouts, or for a fitted model."""
 
     def __init__(
         self,
@@ -127,20 +127,26 @@ class RowSplitter:
         return folds
 
     @cached_property
-    def holdout(self) -> Folds:
-        """One fold alone, for work that must be done on its training rows only."""
+    def holdouts(self) -> Folds:
+        """Folds for work that must be done on each one's training rows only, the best first.
+
+        No row is held out twice, and the work may stop after any of them.
+        """
         folds = self._divide(self.rule.count or HOLDOUT_FOLDS, passes=1)
         if self.rule.first_test_row:
             return replace(folds, about="the test file", parts=folds.parts[:1])
-        if self.rule.cv is not None:  # the last of those with the most training rows
-            largest = max(folds.parts[::-1], key=lambda fold: len(fold.train))
-            return replace(folds, about="by cv", parts=[largest])
-        if self.rule.times is not None:
-            latest, previous = folds.parts[:2]
-            both = Fold(previous.train, np.concatenate([previous.test, latest.test]))
-            return replace(folds, about=f"the latest by {self.rule.column}", parts=[both])
+        if self.rule.cv is None and self.rule.times is not None:
+            return replace(folds, about=f"the latest by {self.rule.column}")
+        parts, is_held_out = [], np.zeros(len(self.y), bool)
+        ordered = folds.parts[::-1]
+        if self.rule.cv is not None:  # the last of those with the most training rows comes first
+            ordered.sort(key=lambda fold: -len(fold.train))
+        for fold in ordered:
+            if not is_held_out[fold.test].any():
+                parts.append(fold)
+                is_held_out[fold.test] = True
         about = "shuffled" if self.rule.groups is None else "whole groups"
-        return replace(folds, about=about, parts=folds.parts[-1:])
+        return replace(folds, about=about if self.rule.cv is None else "by cv", parts=parts)
 
     def batches(self, count: int = 0) -> Folds:
         """Divide the rows to score into batches, for a model that arrives fitted."""

@@ -25,6 +25,7 @@ from ..run.runner import Runner, Workers, on_seeds
 from .candidates.checks import problem_with
 from .candidates.columns import Candidate, is_transformer
 from .candidates.source import TARGET_PROBE, WithCandidates
+from .families import operations
 from .formulas.parsing import parse
 from .gains import Gain, Gains
 
@@ -137,7 +138,10 @@ def _parsed(candidates: object, X: Columns) -> dict[str, Candidate]:
     require_between("the number of candidates", len(candidates), 1, MAX_CANDIDATES)
     if taken := {ALL, TARGET_PROBE} & candidates.keys():
         raise BadInput(f"the name {min(taken)!r} is already taken; give your candidate another")
-    return {str(name): parse(c, X) if isinstance(c, str) else c for name, c in candidates.items()}
+    return {
+        str(name): parse(c, X, operations()) if isinstance(c, str) else c
+        for name, c in candidates.items()
+    }
 
 
 class _Trials:

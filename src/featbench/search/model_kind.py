@@ -10,7 +10,7 @@ import numpy as np
 from ..core import frames
 from ..core.types import Columns, Estimator, Floats
 
-ModelKind = Literal["trees", "linear", "smooth"]
+ModelKind = Literal["trees", "linear", "smooth", "unknown"]
 
 PROBED_ROWS = 24  # each has one column moved, so this is also the most columns that are probed
 INSPECTED_VALUES = 200  # enough to tell whether a column has only two values
@@ -31,11 +31,11 @@ def model_kind(model: Estimator, X: Columns) -> ModelKind:
     """Move one column at a time, and tell the kind of model from its response.
 
     Trees are flat beyond the training range, and a linear model is straight within it. Any other
-    model, or one that cannot be probed, is "smooth".
+    model is "smooth". It is "unknown" if the table has no numbers to move.
     """
     moved = _moved_columns(X)
     if not moved:
-        return "smooth"
+        return "unknown"
     repeated_rows = frames.take(X, np.tile(np.arange(PROBED_ROWS), len(POSITIONS)))
     try:
         probe = frames.with_values(repeated_rows, moved)

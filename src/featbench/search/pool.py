@@ -1,4 +1,4 @@
-"""The pool of scored formulas that features are selected from, grown by a beam search."""
+"""The pool of scored formulas, with what each family needs to know to propose its own."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -6,20 +6,15 @@ from itertools import combinations
 import numpy as np
 
 from ..core.types import Floats
-from .families.arithmetic import compounds, pairwise, reweighted
-from .families.coordinates import coordinates
-from .families.group_statistics import group_statistics
-from .families.projections import projections
-from .families.root_gaps import root_gaps
-from .families.row_statistics import row_statistics
-from .formulas.terms import Term
-from .sample import MAX_COLUMNS, Sample
+from .formulas.terms import Term, weighted_sum
+from .least_squares import least_squares
+from .sample import MAX_COLUMNS, MIN_ROWS_PER_LEVEL, Sample
 from .screen import (
     SCREENING_ROWS,
     additive_residuals,
-    binned_fit,
     binned_scores,
     drop_near_duplicates,
+    explained_by_levels,
 )
 
 # Each formula has four scores, one for each signal that it might explain. These are their indices.
@@ -31,10 +26,8 @@ N_SIGNALS = 4
 
 # How many of the best columns each step uses, since the number of formulas grows fast with them.
 PAIRED_COLUMNS = 20
-COMPOUNDED_COLUMNS = 10
-ROOT_GAP_COLUMNS = 5
-GROUP_KEYS = 12
-GROUP_AVERAGED_COLUMNS = 3
+MAX_KEYS = 16
+TREND_COLUMNS = 3  # few, since they stand in the name of a feature
 
 BEAM_WIDTH = 4  # for each signal, the formulas that are extended
 SPARES_FACTOR = 4  # so many times the wanted formulas are checked, as some will be duplicates
@@ -50,54 +43,41 @@ WINSORISED_QUANTILES = (0.002, 0.998)
 class FormulaPool:
     """Formulas over a sample's columns, each scored by how well it explains four signals.
 
-    The pool starts with every pair of the best columns, and the families that take many columns at
-    once. The best pairs are then varied, and combined with columns and with each other.
-
     Attributes
     ----------
-    columns : list of Term
-        The numeric columns, with the most informative first.
+    columns, keys : list of Term
+        The numeric columns, and the columns to group by, each with the most informative first.
+    summarised : list of Term
+        What may be averaged over other rows: the target, and what a line leaves of it. With a
+        horizon it is empty, as other rows may be too recent.
     scores : dict from Term to array of shape (N_SIGNALS,)
         The scores of the columns and of every formula.
-    target : array of shape (rows, outputs)
-        The sample's targets, winsorised.
-    many_column_formulas : list of Term
-        The row statistics, root gaps and projections.
-    group_formulas : list of Term
-        The group statistics.
+    target, additive_residuals : array of shape (rows, outputs)
+        The sample's targets, winsorised, and what the columns leave of them one at a time.
     """
 
     def __init__(self, sample: Sample, model_residuals: Floats, rng: np.random.Generator) -> None:
-        self.sample = sample
+        self.sample, self.rng = sample, rng
         self.target = _winsorise(sample.targets)
         self.scores: dict[Term, Floats] = {}
 
         columns = self._columns_related_to_target()
-        categories = [term for term in sample.categorical if term in sample.group_codes]
-        residuals = additive_residuals(sample, columns[:PAIRED_COLUMNS] + categories, self.target)
+        most_levels = sample.n_rows / MIN_ROWS_PER_LEVEL  # the means of more would fit the noise
+        categories = [term for term in sample.categorical if sample.n_levels(term) <= most_levels]
+        terms = columns[:PAIRED_COLUMNS] + categories
+        self.additive_residuals = residuals = additive_residuals(sample, terms, self.target)
         signals = [self.target, residuals, _winsorise(model_residuals), abs(residuals)]
         self._signals = np.hstack(signals)
 
-        self._add(columns)
+        self.add(columns)
         self.columns = sorted(
             columns, key=lambda column: -self.scores[column][[TARGET, RESIDUAL_SIZE]].max()
         )
-        keys = self._group_keys()
-        self.many_column_formulas = [
-            *row_statistics(sample, self.columns),
-            *root_gaps(self.columns[:ROOT_GAP_COLUMNS]),
-            *projections(sample, self.columns),
+        keys = [key for key in sample.key_digests if key in (*sample.categorical, *columns)]
+        self.keys = sorted(keys, key=lambda key: -explained_by_levels(sample, key, self.target))[
+            :MAX_KEYS
         ]
-        self.group_formulas = list(
-            group_statistics(sample, keys, self.columns[:GROUP_AVERAGED_COLUMNS])
-        )
-        pairs = [
-            formula
-            for first, second in combinations(self.columns[:PAIRED_COLUMNS], 2)
-            for formula in pairwise(sample, first, second)
-        ]
-        self._add([*pairs, *self.many_column_formulas, *self.group_formulas])
-        self._extend(self.best(BEAM_WIDTH, among=pairs), rng)
+        self.summarised = self._summarised()
 
     def best(self, per_signal: int, among: Sequence[Term] = ()) -> list[Term]:
         """Return each signal's best formulas, of those that clearly beat simpler ones.
@@ -140,29 +120,12 @@ class FormulaPool:
             to_beat[columns] = MIN_IMPROVEMENT * best_of_parts + SIGNIFICANT_SCORE
         return to_beat
 
-    def _add(self, terms: Iterable[Term]) -> None:
+    def add(self, terms: Iterable[Term]) -> None:
         """Score the terms that are new and not constant. Of several outputs, the best counts."""
         new = [term for term in dict.fromkeys(terms) if term not in self.scores and term.columns]
         scores = binned_scores(self.sample, new, self._signals, SCREENING_ROWS)
         by_signal = scores.reshape(len(new), N_SIGNALS, self.target.shape[1]).max(axis=2)
         self.scores.update(zip(new, by_signal, strict=True))
-
-    def _extend(self, beam: list[Term], rng: np.random.Generator) -> None:
-        """Add variations of the sums in the beam, and compounds of all the formulas in it."""
-        for formula in beam:
-            self.sample.remember(formula)
-        extensions: list[Term] = []
-        for formula in beam:
-            if formula.op == "sum":
-                extensions += reweighted(formula)
-                extensions += coordinates(self.sample, formula, rng)
-        self._add(extensions)
-        self._add(
-            compound
-            for index, formula in enumerate(beam)
-            for other in [*self.columns[:COMPOUNDED_COLUMNS], *beam[:index]]
-            for compound in compounds(self.sample, formula, other)
-        )
 
     def _columns_related_to_target(self) -> list[Term]:
         """Return the numeric columns that best explain the target's level or its spread."""
@@ -171,11 +134,17 @@ class FormulaPool:
         scores = binned_scores(self.sample, numeric, np.hstack([self.target, deviations]))
         return [numeric[index] for index in np.argsort(-scores.max(axis=1))[:MAX_COLUMNS]]
 
-    def _group_keys(self) -> list[Term]:
-        """Return the columns to group by, ranked by how much of the target they explain."""
-        keys = [key for key in self.sample.group_codes if key.op == "level" or key in self.columns]
-        keys.sort(key=lambda key: -binned_fit(self.sample, key, self.target).var())
-        return keys[:GROUP_KEYS]
+    def _summarised(self) -> list[Term]:
+        sample = self.sample
+        if sample.timeline and sample.timeline.horizon:
+            return []
+        if sample.is_classification or not self.columns:
+            return sample.target_terms
+        (target,), (trend,) = (
+            sample.target_terms,
+            least_squares(sample, self.columns, TREND_COLUMNS),
+        )
+        return [target, weighted_sum((target, 1), *((term, -weight) for term, weight in trend))]
 
 
 def _size_discount(term: Term) -> float:

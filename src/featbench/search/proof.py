@@ -1,112 +1,101 @@
-"""The user's model with and without some features, on rows that did not choose them."""
+"""Whether the search gains, measured on rows that took no part in it.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import cast
+The whole search is run again in each fold, so that every row can be held out. That stops early if
+enough rows have been seen to settle the matter.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from ..comparison.decide import Limit, Verdict, decide
-from ..comparison.effect import Effect, effect_between
-from ..comparison.scores import HeldOut
-from ..comparison.splits import Fold
-from ..core import frames
-from ..core.case import Case, Source
-from ..core.errors import BadInput, Unsupported
-from ..core.measure import Notes, measure
-from ..core.model import Model
-from ..core.result import Result, Scores
-from ..core.scorers import BadMetric
-from ..core.split import Split
-from ..core.types import Estimator, Integers
-from ..data.rows import Rows
-from .formulas.evaluation import evaluator
+from ..comparison.effect import Effect
+from ..comparison.scores import BLOCKS
+from ..core.result import Result
 from .formulas.terms import Term
+from .trial import Trial
 
-FALSE_CLAIMS = 0.05  # the accepted chance of keeping features that gain nothing
+FALSE_CLAIMS = 0.035  # the accepted chance of keeping features that gain nothing, after all folds
+EARLY_FALSE_CLAIMS = 0.01  # the same for each chance to stop early
 LEAST_GAIN = 0.005  # a smaller one does not repay a new column
+ENOUGH_ROWS = 1_000  # held out, before a gain may end the proof
 SEEDS = 3  # pairs of fits, for a model whose luck is large
 
-Features = Mapping[str, Term]
+
+class Attempt(NamedTuple):
+    """What the search chose on one fold's training rows, and how that did on its test rows."""
+
+    trial: Trial
+    terms: Sequence[Term]
+    result: Result
 
 
-@dataclass(frozen=True)
-class _OneSplit(Source):
-    data: Split
+@dataclass
+class Proof:
+    """The folds that have been searched so far."""
 
-    def split(self, case: Case) -> Split:
-        return self.data
+    in_time_order: bool
+    attempts: list[Attempt] = field(default_factory=list)
 
+    @property
+    def n_rows(self) -> int:
+        return sum(attempt.trial.n_held_out_rows for attempt in self.attempts)
 
-class HoldoutTest:
-    """One division of the rows, on which the model can be tried with any set of features.
-
-    `base` is the result without features, and `fitted` is the model that gave it.
-    """
-
-    def __init__(self, model: Model, rows: Rows, fold: Fold, units: Integers, seed: int) -> None:
-        self.model, self.seed, self._X, self._units = model, seed, rows.X, units
-        self._data = rows.select(*fold, split="held out", folds=1)
-        self._tables = frames.as_columns(self._data.X), frames.as_columns(self._data.X_test)
-        self._evaluators = [evaluator(table) for table in self._tables]
-        self.base, self.fitted = self._fit({})
-
-    def result(self, features: Features) -> Result:
-        """Fit and score the model with these columns added."""
-        return self._fit(features)[0]
-
-    def effect(self, result: Result, before: Result | None = None) -> Effect:
-        """Return the change in loss from `before`, or else from the model without features."""
-        return effect_between(self._scores([before or self.base]), self._scores([result]))
-
-    def effect_over_seeds(self, features: Features, first: Result) -> Effect:
-        """Measure on several pairs of fits, of which `first` and `base` are one.
-
-        That suits a model such as a network, which one lucky seed can improve as much as a feature.
-        """
-        settings = getattr(self.fitted, "get_params", lambda: ["random_state"])()
-        if not any(name.endswith("random_state") for name in settings):
-            return self.effect(first)
-        without = [self.base, *(self._fit({}, stream)[0] for stream in range(1, SEEDS))]
-        added = [first, *(self._fit(features, stream)[0] for stream in range(1, SEEDS))]
-        return effect_between(self._scores(without), self._scores(added))
+    def effect(self, seeds: int = 1) -> Effect:
+        """Return the change in loss over all the folds, from so many pairs of fits on each."""
+        before, after = [], []
+        for stream in range(seeds):
+            for trial, terms, result in self.attempts:
+                before.append(trial.result([], stream))
+                after.append(trial.result(terms, stream) if stream else result)
+        trial = self.attempts[0].trial
+        if self.in_time_order and seeds == 1:
+            # Earlier folds have less history, and so differ by more than luck.
+            on_rows = trial.effect(before, after, by_fit=False)
+            if self._outlasts_luck(on_rows):
+                return on_rows
+        return trial.effect(before, after, seeds)
 
     def is_gain(self, effect: Effect, error_rate: float = FALSE_CLAIMS) -> bool:
         """Tell whether the effect is a sure gain, and large enough to be worth having."""
-        # A score such as R² can gain no more than it still lacks of 1.
-        score = self.base.score
-        room = min(1, (1 - score) / score) if self.base.maximise and 0 < score <= 1 else 1
         is_better = decide(effect, Limit(), error_rate=error_rate) is Verdict.BETTER
-        return is_better and effect.change < -LEAST_GAIN * room
+        return is_better and self.attempts[0].trial.is_worth(effect.change, LEAST_GAIN)
 
-    def _scores(self, fits: Sequence[Result]) -> Scores:
-        """Score fits that each made a pass over the same held-out rows."""
-        passes = [fit.but(stream=0, folds=len(fits), passes=len(fits)) for fit in fits]
-        held_out = HeldOut(passes, self.model.metrics, self._X, self._units)
-        if not held_out.can_resample(metric := held_out.metrics[0]):
-            raise BadInput(
-                f"a search needs a metric of the predictions alone, unlike {metric.name}"
-            )
-        return held_out.whole(metric)
+    def may_gain(self, effect: Effect) -> bool:
+        """Tell whether the interval leaves room for a gain that is worth having."""
+        return self.attempts[0].trial.is_worth(effect.low, 2 * LEAST_GAIN)
 
-    def _fit(self, features: Features, stream: int = 0) -> tuple[Result, Estimator]:
-        X, X_test = (
-            frames.with_columns(X, {name: evaluate(term) for name, term in features.items()})
-            for X, evaluate in zip(self._tables, self._evaluators, strict=True)
-        )
-        source = _OneSplit(replace(self._data, X=X, X_test=X_test))
-        case = Case("search", "table", source, self.model, seed=self.seed, stream=stream)
-        try:
-            result = measure(case, notes := Notes())
-        except (Unsupported, BadMetric) as error:
-            raise BadInput(f"{self.model.name}: {error}") from None
-        return result, cast(Estimator, notes.fitted)
+    def is_settled(self) -> bool:
+        """Tell whether further folds could hardly change the answer."""
+        effect, has_enough_rows = self.effect(), self.n_rows >= ENOUGH_ROWS
+        if has_enough_rows and self.is_gain(effect, EARLY_FALSE_CLAIMS):
+            return not self.in_time_order or self._outlasts_luck(effect)
+        if len(self.attempts) > 1 and effect.change >= 0:
+            return True
+        return has_enough_rows and not self.may_gain(effect) and not self.is_gain(effect)
 
+    def _outlasts_luck(self, effect: Effect) -> bool:
+        """Tell whether a gain is surely more than the error that lasts from stretch to stretch.
 
-def named(terms: Sequence[Term], taken: Sequence[str]) -> dict[str, Term]:
-    """Name each new column after its formula, unless the table has that name already."""
-    names: dict[str, Term] = {}
-    for term in terms:
-        name = frames.safe_name(str(term))
-        while name in names or name in taken:
-            name += "_"
-        names[name] = term
-    return names
+        A model that is off by the same amount for a whole fold was unlucky once, and not in every
+        row. Any feature may move that, so a gain of that size must show in fold after fold.
+        """
+        return (1 + effect.high) ** 2 < 1 - self._lasting_share()
+
+    def _lasting_share(self) -> float:
+        """Return the share of the model's squared error that neighbouring stretches have in common."""
+        shares = []
+        for trial, _, _ in self.attempts:
+            held_out = trial.base.held_out
+            assert held_out
+            assert held_out.rows is not None
+            if held_out.probabilities is not None:
+                errors = held_out.probabilities[:, 0] - (held_out.truth == 0)
+            else:
+                errors = held_out.predicted - held_out.truth
+            ordered = errors[np.argsort(trial.training.units[held_out.rows], kind="stable")]
+            means = np.array([part.mean() for part in np.array_split(ordered, BLOCKS)])
+            shares.append(np.mean(means[1:] * means[:-1]) / (np.mean(errors**2) or 1))
+        return max(0.0, float(np.mean(shares)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core import frames
 from ..core.types import Floats, Integers
+from .formulas.readers import LEVEL
 from .formulas.terms import Term
 from .sample import Sample
 
@@ -23,7 +24,6 @@ DUPLICATE_OF_FORMULA, DUPLICATE_OF_COLUMN = 0.98, 0.999
 CORRELATION_ROWS = 1_000  # enough to tell such high correlations
 
 TINY = 1e-300  # added to a divisor that may be zero
-NO_PRIOR = 1e-9  # as `prior_rows`, shrinks nothing but gives an empty group the overall mean
 
 
 def binned_scores(
@@ -58,7 +58,7 @@ def binned_scores(
 
 def binned_fit(sample: Sample, term: Term, signals: Floats) -> Floats:
     """Predict each row's signals by their mean in its bin of the term, or in its level."""
-    if term.op == "level":
+    if term.op == LEVEL:
         codes = frames.coded(sample.cache[term])[1] + 1
     else:
         values = sample.clipped(term)
@@ -69,6 +69,14 @@ def binned_fit(sample: Sample, term: Term, signals: Floats) -> Floats:
     return fitted
 
 
+def explained_by_levels(sample: Sample, key: Term, signals: Floats) -> float:
+    """Return the variance of the signals that a key's levels explain, less what chance would."""
+    _, codes, counts = np.unique(sample.key_digests[key], return_inverse=True, return_counts=True)
+    means = group_means(codes, signals, prior_rows=0)
+    within = ((signals - means[codes]) ** 2).sum() / max(1, len(codes) - len(counts))
+    return float(signals.var(axis=0).sum() - within)
+
+
 def additive_residuals(sample: Sample, terms: Sequence[Term], signals: Floats) -> Floats:
     """Return what the terms cannot explain one at a time, by two rounds of backfitting."""
     for _ in range(2):
@@ -77,22 +85,22 @@ def additive_residuals(sample: Sample, terms: Sequence[Term], signals: Floats) -
     return signals
 
 
-def group_means(
-    codes: Integers, values: Floats, n_groups: int = 0, prior_rows: float = 1
-) -> Floats:
+def group_means(codes: Integers, values: Floats, prior_rows: float = 1) -> Floats:
     """Return the mean of each column of `values` in each group, with a row for each group.
 
-    Each mean is shrunk as if its group had `prior_rows` more rows at the overall mean. Pass
-    `n_groups` if the last groups may have no rows.
+    Each mean is shrunk as if its group had `prior_rows` more rows at the overall mean.
     """
-    sums = np.column_stack([np.bincount(codes, column, n_groups) for column in values.T])
-    counts = np.bincount(codes, minlength=n_groups)
+    sums = np.column_stack([np.bincount(codes, column) for column in values.T])
+    counts = np.bincount(codes)
     means: Floats = (sums + prior_rows * values.mean(axis=0)) / (counts + prior_rows)[:, None]
     return means
 
 
 def drop_near_duplicates(
-    sample: Sample, terms: Sequence[Term], columns: Sequence[Term] = ()
+    sample: Sample,
+    terms: Sequence[Term],
+    columns: Sequence[Term] = (),
+    duplicate: float = DUPLICATE_OF_FORMULA,
 ) -> list[Term]:
     """Drop each term that orders the rows almost as an earlier one, or one of `columns`, does."""
     from scipy.stats import rankdata
@@ -108,7 +116,7 @@ def drop_near_duplicates(
     kept: list[int] = []
     for index in range(len(terms)):
         if (
-            with_terms[index, kept].max(initial=0) < DUPLICATE_OF_FORMULA
+            with_terms[index, kept].max(initial=0) < duplicate
             and with_columns[index].max(initial=0) < DUPLICATE_OF_COLUMN
         ):
             kept.append(index)

@@ -1,50 +1,39 @@
-"""The steps of a feature search, from a model and a table to proven formulas.
+"""The steps of a feature search, from a model and a table to proven features.
+
+In each fold, on its training rows alone:
 
 1. Fit the model as it is, and probe what kind it is (`model_kind`).
-2. On a `sample` of the training rows, grow a `pool` of formulas from the `families`.
-3. Choose a few in the way that suits the model (`selection`).
-4. Refit the model with them, and keep them if they gain on the held-out rows (`proof`).
+2. Ask the `families` for `proposals`, and choose a few in the way that suits the model (`choosing`).
+3. Refit the model with them, and compare the two on the fold's held-out rows (`proof`).
 
-docs/search.md explains the method.
+If that proves a gain, the features are learnt from all the rows. docs/search.md explains more.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
+from ..comparison.effect import Effect
 from ..comparison.splits import Fold
 from ..core import frames
-from ..core.estimators import is_classifier
 from ..core.model import Model
-from ..core.types import Columns, Estimator, Floats, Integers
+from ..core.types import Array, Columns, Integers
 from ..data.rows import Rows
 from ..report.wording import listed
 from ..run.progress import Progress
+from .choosing import Chooser
 from .formulas.bounds import with_bounds
-from .leaks import leaking_columns
-from .model_kind import model_kind, model_outputs
-from .pool import FormulaPool
-from .proof import HoldoutTest, named
-from .result import (
-    MIN_ROWS,
-    NEW_COLUMNS_IGNORED,
-    NO_SURE_GAIN,
-    NOTHING_PROPOSED,
-    TOO_FEW_ROWS,
-    SearchResult,
-)
-from .sample import Sample
-from .selection.forward import forward_selection
-from .selection.refitting import select_by_refitting
-from .selection.trees import select_for_trees
+from .formulas.notation import named
+from .formulas.terms import Term
+from .pipelines import column_picker
+from .proof import ENOUGH_ROWS, SEEDS, Attempt, Proof
+from .result import MIN_ROWS, Outcome, SearchResult
+from .timeline import Timeline
+from .training import Training, sampled
+from .trial import Trial
 
-# Limits that keep a search fast on a large table.
-MAX_ROWS, MAX_CELLS = 30_000, 5_000_000  # to fit the model on, and as many again to prove on
-SAMPLE_ROWS = 12_000  # to choose formulas on
-REFITTING_ROWS = 4_000  # to refit the model on once for each formula
 MAX_FEATURES = 100  # the most that a user may ask for
-
-N_STEPS = 4  # on the progress bar, before each feature is measured
+MAX_FOLDS = 5
 
 
 def search(
@@ -52,75 +41,114 @@ def search(
     rows: Rows,
     max_features: int,
     seed: int,
+    timeline: Timeline | None = None,
     each: bool = False,
     progress: Progress | None = None,
 ) -> SearchResult:
-    """Find up to `max_features` formulas that lower the model's loss on the held-out rows.
+    """Find up to `max_features` features that lower the model's loss on held-out rows.
 
-    With `each`, also measure what each formula adds to those before it, at one fit for each.
+    With `each`, also measure what each feature adds to those before it, at one fit for each.
     """
-    table, holdout = frames.as_columns(rows.X), rows.splitter().holdout
-    ((choosing, proving),) = holdout.parts
-    if len(choosing) < MIN_ROWS // 2 or len(proving) < MIN_ROWS // 6:
-        return SearchResult(why_none=TOO_FEW_ROWS)
+    table, holdouts = frames.as_columns(rows.X), rows.splitter().holdouts
+    folds = [fold for fold in holdouts.parts if _can_search(rows, fold)][:MAX_FOLDS]
+    if not folds:
+        return SearchResult(Outcome.TOO_FEW_ROWS)
     progress = progress or Progress()
-    n_steps = N_STEPS + max_features if each else N_STEPS
-    rng, units = np.random.default_rng(seed), holdout.units
+    chooser, proof = Chooser(model, max_features, timeline, seed), Proof(holdouts.in_time_order)
+    for number, fold in enumerate(folds):
+        progress.update(number, len(folds) + 2, f"searching fold {number + 1}")
+        trial = _outer_trial(model, rows, fold, holdouts.units, seed)
+        terms = chooser.choose(trial.training, trial.fitted)
+        proof.attempts.append(Attempt(trial, terms, trial.result(terms)))
+        if proof.is_settled():
+            break
 
-    progress.update(0, n_steps, "fitting the model as it is")
-    max_rows = min(MAX_ROWS, max(REFITTING_ROWS, MAX_CELLS // table.shape[1]))
-    train = np.sort(rng.permutation(choosing)[:max_rows])
-    test = np.sort(rng.permutation(proving)[:max_rows])
-    try:
-        trial = HoldoutTest(model, rows, Fold(train, test), units, seed)
-    except (ValueError, TypeError) as error:
-        _add_note_about_text(error, table)
-        raise
+    first = proof.attempts[0].trial
     found = SearchResult(
-        scores=(trial.base.without_rows(),),
-        n_training_rows=len(train),
-        n_held_out_rows=len(test),
-        split=holdout.about,
+        Outcome.NOTHING_PROPOSED,
+        leaks=chooser.leaks or [],
+        model_kind=chooser.kind,
+        n_folds=len(proof.attempts),
+        n_held_out_rows=proof.n_rows,
+        split=holdouts.about,
+        lacks_horizon=holdouts.in_time_order and not (timeline and timeline.horizon),
+        picks_columns=column_picker(first.fitted) is not None,
     )
+    if not (tried := [attempt for attempt in proof.attempts if attempt.terms]):
+        return found
+    found.scores = tuple(
+        [fit.without_rows() for fit in fits]
+        for fits in zip(*((a.trial.base, a.result) for a in proof.attempts), strict=True)
+    )
+    found.gain, found.candidates = proof.effect(), list(tried[0].terms)
+    if all(a.result.predicts_as(a.trial.base) for a in tried):
+        return replace(found, outcome=Outcome.COLUMNS_IGNORED)
+    if chooser.kind == "smooth" and proof.is_gain(found.gain) and _has_seeds(first):
+        found.gain = proof.effect(SEEDS)
+    if not proof.is_gain(found.gain):
+        may_gain = found.gain.change < 0 and proof.may_gain(found.gain)
+        return replace(found, outcome=Outcome.NOT_PROVEN if may_gain else Outcome.NO_GAIN)
 
-    progress.update(1, n_steps, "trying formulas")
-    sampled = rng.permutation(train)[:SAMPLE_ROWS]
-    X = frames.take(table, sampled)
-    with np.errstate(all="ignore"):  # many formulas overflow or divide by zero somewhere
-        sample = Sample(X, rows.y[sampled], is_classifier(trial.fitted), units[sampled])
-        found.model_kind = kind = model_kind(trial.fitted, X)
-        found.leaks = leaking_columns(sample)
-        pool = FormulaPool(sample, _training_residuals(trial.fitted, X, sample), rng)
-        for_linear = [] if kind == "trees" else forward_selection(pool, max_features)
-        for_trees = [] if kind == "linear" else select_for_trees(pool, max_features, rng)
-        formulas = with_bounds(dict.fromkeys(for_linear + for_trees), X)
-    features = named(formulas, list(frames.labels(table)))
-    if kind == "smooth" and features:
-        progress.update(2, n_steps, "choosing with the model")
-        inner = HoldoutTest(model, rows, _inner_split(sampled[:REFITTING_ROWS], units), units, seed)
-        features = select_by_refitting(inner, features, len(for_linear), max_features)
-    if not features:
-        return replace(found, why_none=NOTHING_PROPOSED)
-
-    progress.update(3, n_steps, "proving them on other rows")
-    result = trial.result(features)
-    found.gain = trial.effect(result)
-    found.scores += (result.without_rows(),)
-    if result.predicts_as(trial.base):
-        return replace(found, why_none=NEW_COLUMNS_IGNORED)
-    if kind == "smooth" and trial.is_gain(found.gain):
-        found.gain = trial.effect_over_seeds(features, result)
-    if not trial.is_gain(found.gain):
-        return replace(found, why_none=NO_SURE_GAIN)
-
+    progress.update(len(folds), len(folds) + 2, "learning from all the rows")
+    every_row = np.arange(rows.rule.first_test_row or len(rows.y))
+    training = Training(rows, every_row, holdouts.units, np.random.default_rng(seed))
+    # After one fold, its own features are proven. After several, it is the search that is.
+    terms = chooser.choose(training, first.fitted) if found.n_folds > 1 else []
+    terms = terms or [_bounded_anew(term, training) for term in found.candidates]
+    found.features = named(terms, frames.labels(table))
+    found.learnt = training.learner.learnt_for(terms)
     if each:
-        for count in range(1, len(features) + 1):
-            progress.update(N_STEPS + count - 1, n_steps, "measuring each formula")
-            if count < len(features):
-                first_few = dict(list(features.items())[:count])
-                found.cumulative_gains.append(trial.effect(trial.result(first_few)))
-        found.cumulative_gains.append(found.gain)
-    return replace(found, features=features)
+        progress.update(len(folds) + 1, len(folds) + 2, "measuring each feature")
+        found.cumulative_gains = _cumulative_gains(proof, terms)
+    return replace(found, outcome=Outcome.PROVEN)
+
+
+def _can_search(rows: Rows, fold: Fold) -> bool:
+    """A fold needs enough rows, and a model cannot be scored on a class that it never met."""
+    has_rows = len(fold.train) >= MIN_ROWS // 2 and len(fold.test) >= MIN_ROWS // 6
+    return has_rows
+
+
+def _outer_trial(model: Model, rows: Rows, fold: Fold, units: Integers, seed: int) -> Trial:
+    """Fit the model as it is on a fold. Features will learn from its training rows alone."""
+    rng = np.random.default_rng(seed)
+    training, held_out = Training(rows, fold.train, units, rng), np.sort(fold.test)
+    scored, evaluate = sampled(rows, held_out, rng), training.evaluator_of(held_out)
+
+    def values(term: Term) -> tuple[Array, Array]:
+        return training(term), evaluate(term)[held_out.searchsorted(scored)]
+
+    try:
+        return Trial(model, training, Fold(training.fitted_rows, scored), values, seed)
+    except (ValueError, TypeError) as error:
+        _add_note_about_text(error, frames.as_columns(rows.X))
+        raise
+
+
+def _bounded_anew(bounded: Term, training: Training) -> Term:
+    term = bounded.args[0]
+    return with_bounds(term, training(term))
+
+
+def _has_seeds(trial: Trial) -> bool:
+    """One lucky seed can improve a network as much as a feature does."""
+    settings = getattr(trial.fitted, "get_params", lambda: ["random_state"])()
+    return any(name.endswith("random_state") for name in settings)
+
+
+def _cumulative_gains(proof: Proof, terms: list[Term]) -> list[Effect]:
+    """Measure the first feature, the first two and so on, on as many folds as give enough rows."""
+    trials: list[Trial] = []
+    for attempt in proof.attempts:
+        if sum(trial.n_held_out_rows for trial in trials) < ENOUGH_ROWS:
+            trials.append(attempt.trial)
+    if len(proof.attempts) == 1:
+        terms = list(proof.attempts[0].terms)
+    before = [trial.base for trial in trials]
+    return [
+        trials[0].effect(before, [trial.result(terms[:count]) for trial in trials])
+        for count in range(1, len(terms) + 1)
+    ]
 
 
 def _add_note_about_text(error: Exception, X: Columns) -> None:
@@ -134,20 +162,3 @@ def _add_note_about_text(error: Exception, X: Columns) -> None:
         error.add_note(
             f"The model must take the table as it is, with the text or dates in {listed(names)}."
         )
-
-
-def _training_residuals(fitted: Estimator, X: Columns, sample: Sample) -> Floats:
-    """Return the model's errors on the sample, whose rows it was fitted on."""
-    outputs = model_outputs(fitted, X)
-    if sample.class_codes is None:
-        return sample.targets - outputs
-    if outputs.shape[1] == sample.class_codes.max() + 1:
-        return sample.targets - outputs[:, sample.target_classes]
-    return sample.targets  # the model gives no probabilities that match the sample's classes
-
-
-def _inner_split(row_numbers: Integers, units: Integers) -> Fold:
-    """Hold out the last third of these rows by unit, which keeps groups and times together."""
-    ordered = row_numbers[np.argsort(units[row_numbers], kind="stable")]
-    n_train = len(ordered) * 2 // 3
-    return Fold(ordered[:n_train], ordered[n_train:])

@@ -11,43 +11,53 @@ from sklearn.utils import check_random_state, validation
 
 from ..comparison.splits import SplitRule
 from ..core import frames
-from ..core.dates import first_timeline
-from ..core.errors import BadInput, require_between
+from ..core.dates import first_timeline, timeline
+from ..core.errors import BadInput, require_between, require_known
 from ..core.metrics import one_metric
 from ..core.types import Array, Columns, CrossValidation, EstimatorLike, Scorer, Vector
 from ..data.rows import given_rows
 from ..models import own
 from ..report.document import as_text
 from . import findings
-from .formulas.evaluation import evaluator
-from .formulas.export import as_python
-from .result import MIN_ROWS, TOO_FEW_ROWS, SearchResult
+from .formulas.evaluation import Evaluator
+from .formulas.export import Export
+from .formulas.notation import formula, named
+from .pipelines import new_labels, taking_columns
+from .result import MIN_ROWS, Outcome, SearchResult
 from .search import MAX_FEATURES, search
+from .timeline import Horizon, timeline_of
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
 
 
 class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Add the formulas that an estimator cannot learn unaided, if they prove their worth.
+    """Add the features that an estimator cannot learn unaided, if they prove their worth.
 
-    `fit` holds out some rows. On the others it scores ratios, differences, group means and other
-    formulas, and chooses a few that suit the estimator. It keeps them only if they surely lower the
-    estimator's loss on the held-out rows, so it may add nothing.
+    `fit` tries ratios and other formulas, the history of each series, what other rows with the same
+    level say, what lies inside strings, and the nearest rows. It keeps a few only if the same search
+    surely lowers the estimator's loss on rows that it has not seen, so it may add nothing.
 
     Parameters
     ----------
     estimator : estimator or callable
-        The model that the features are for, or a function that makes one. It must take X as it is,
-        and use columns that are added to it. Only copies of it are fitted.
+        The model that the features are for, or a function that makes one. It must take X as it is.
+        Only copies of it are fitted.
     max_features : int, default=10
         The most columns to add, from 1 to 100.
     scoring : str or callable, default=None
         The metric by which the features must gain: a scorer's name, a scorer, or a function of the
         truth and the predictions. The default is RMSE for regression and log loss for classes.
     cv : int, "shuffle", splitter or iterable of splits, default=None
-        Which rows to hold out. Of several splits, the last with the most training rows is used. The
-        default is the latest rows if X has dates, and otherwise a random quarter.
+        Which rows to hold out. The default is the latest rows if X has dates, and otherwise random
+        quarters. Up to five folds are used, and fewer if those settle the matter.
+    time : str, default=None
+        The column of dates or numbers that puts the rows in order. Features may then look back.
+    horizon : str, timedelta or float, default=None
+        How far ahead rows are predicted, such as "28d" or "6h", or a number if `time` holds numbers.
+        A row sees only targets that are at least this much older. With None it sees no past target.
+    series : str or list of str, default=None
+        The columns that name a series, such as a shop and a product. By default they are found.
     each : bool, default=False
         Whether `summary` also gives what each formula adds, which costs one more fit for each.
     random_state : int, RandomState instance or None, default=None
@@ -56,7 +66,13 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     formulas_ : list of str
-        The formula of each new column. In them, an array's columns are x1, x2 and so on.
+        The formula of each new column, which is also its name. An array's columns are x1, x2 and so
+        on, here and in `get_feature_names_out`.
+    unproven_ : list of str
+        If nothing was added, the formulas that may gain but could not be proven on so few rows.
+    estimator_ : estimator
+        An unfitted copy of the estimator that takes the new columns, even if it picks its own by
+        name.
     gain_ : Effect or None
         The relative `change` in held-out loss from all the formulas, with the `low` and `high` ends
         of its 95% interval. -0.1 is a tenth better. It is None if nothing was added.
@@ -90,6 +106,9 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         max_features: int = 10,
         scoring: Scorer | None = None,
         cv: CrossValidation | None = None,
+        time: str | None = None,
+        horizon: Horizon | None = None,
+        series: str | Sequence[str] | None = None,
         each: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -97,6 +116,9 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.max_features = max_features
         self.scoring = scoring
         self.cv = cv
+        self.time = time
+        self.horizon = horizon
+        self.series = series
         self.each = each
         self.random_state = random_state
 
@@ -125,29 +147,36 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         X = self._validate_table(X, reset=True)
         validation.check_consistent_length(X, y)
         self._columns = list(frames.labels(X))
-        if X.shape[0] < MIN_ROWS:
-            self._result = SearchResult(why_none=TOO_FEW_ROWS)
-        else:
-            seed = int(check_random_state(self.random_state).randint(2**30))
+        looks_back = timeline_of(X, self.time, self.horizon, self.series)
+        seed = int(check_random_state(self.random_state).randint(2**30))
+        found = SearchResult(Outcome.TOO_FEW_ROWS)
+        if X.shape[0] >= MIN_ROWS:
             rows = given_rows("FeatureSearch", X, y, self._split_rule(X, groups, seed))
-            self._result = search(model, rows, self.max_features, seed, self.each)
-        self.formulas_ = [str(term) for term in self._result.features.values()]
+            found = search(model, rows, self.max_features, seed, looks_back, self.each)
+        self._result, self.formulas_ = found, list(found.features)
+        is_open = found.outcome is Outcome.NOT_PROVEN
+        self.unproven_ = [formula(term) for term in found.candidates] if is_open else []
+        self.estimator_ = taking_columns(model.build(seed), new_labels(X, self.formulas_))
         self.gain_ = self._result.gain if self.formulas_ else None
         self.leaks_ = self._result.leaks
         for line in findings.warnings(self._result):
             warnings.warn(line, stacklevel=2)
         return self
 
-    def transform(self, X: Columns) -> Columns:
+    def transform(self, X: Columns, y: Vector | None = None) -> Columns:
         """Add a column for each formula.
 
-        Each new column is clipped to its training range, and is its training median where the
-        formula is undefined. A row gets the same values alone as in a batch.
+        Each new column is its training median where the formula is undefined. No row's values depend
+        on its own target, even if it was a training row. A row gets the same values alone as in a
+        batch, except that it may look back at earlier rows of the batch if `time` is set.
 
         Parameters
         ----------
         X : array or DataFrame of shape (n_samples, n_features)
             Rows with the columns that `fit` saw.
+        y : array-like of shape (n_samples,), default=None
+            The targets that are known, with NaN for the others. With a `horizon`, they add to the
+            history from training. Otherwise they are not used.
 
         Returns
         -------
@@ -156,7 +185,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         validation.check_is_fitted(self, "formulas_")
         X = self._validate_table(X, reset=False)
-        evaluate = evaluator(X, self._columns)
+        evaluate = Evaluator(X, y, self._result.learnt, self._columns)
         added = {name: evaluate(term) for name, term in self._result.features.items()}
         widened: Columns = frames.with_columns(X, added)
         return widened
@@ -175,8 +204,12 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             The names of X's own columns, then those of the new ones.
         """
         validation.check_is_fitted(self, "formulas_")
-        own_names = validation._check_feature_names_in(self, input_features)
-        return np.array([*own_names, *self._result.features], object)
+        own_names = list(validation._check_feature_names_in(self, input_features))
+        if input_features is None and not hasattr(self, "feature_names_in_"):
+            own_names = self._columns
+        renamed = dict(zip(self._columns, own_names, strict=True))
+        new_names = named(self._result.features.values(), own_names, renamed)
+        return np.array([*own_names, *new_names], object)
 
     def summary(self) -> str:
         """Describe what was found, as `featbench suggest` does.
@@ -195,18 +228,24 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         source : str
-            A module that needs only numpy. Its `add_features(table)` does what `transform` does.
+            A module that needs only numpy. Its `add_features(table, target=None)` does what
+            `transform` does. It ends with any learnt tables, and says if those hold training rows.
         """
         validation.check_is_fitted(self, "formulas_")
-        return as_python(self._result.features)
+        return Export(self._result.features, self._result.learnt).source()
 
     def _split_rule(self, X: Columns, groups: Vector | None, seed: int) -> SplitRule:
         """Read `cv` and `groups`. Without a splitter, a table's dates decide what is held out."""
         rule = SplitRule.from_cv(self.cv, groups, seed)
+        if self.time:
+            if groups is not None or rule.shuffle:
+                raise BadInput("with time, the latest rows are held out; pass no groups or shuffle")
+            require_known("column", [self.time], columns := frames.with_index(X))
+            return replace(rule, column=self.time, times=timeline(columns[self.time], self.time))
         if rule.cv is not None or groups is not None or rule.shuffle:
             return rule
-        if timeline := first_timeline(X):
-            return replace(rule, column=timeline[0], times=timeline[1])
+        if dates := first_timeline(X):
+            return replace(rule, column=dates[0], times=dates[1])
         return replace(rule, shuffle=True)
 
     def _validate_table(self, X: Columns, reset: bool) -> Columns:

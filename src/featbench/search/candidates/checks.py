@@ -8,7 +8,14 @@ from ...core import frames
 from ...core.types import Array, Columns, Floats
 from ...data.rows import Rows
 from ..formulas.terms import Term
-from .columns import Candidate, Stateless, compute_columns, is_transformer, transformer_columns
+from .columns import (
+    Candidate,
+    Stateless,
+    compute_columns,
+    is_transformer,
+    learnt_column,
+    transformer_columns,
+)
 
 MAX_UNDEFINED_SHARE = 0.1  # beyond this, the filled-in values would be judged, not the candidate
 PERFECT_CORRELATION = 1 - 1e-9  # allows for rounding
@@ -28,6 +35,9 @@ def problem_with(name: str, candidate: Candidate, rows: Rows) -> str:
             X_train, X_test = frames.take(X, train), frames.take(X, test)
             added = transformer_columns(candidate, X_train, rows.y[train], X_test)
             return "" if added else "adds no column"
+        if isinstance(candidate, Term) and candidate.learns:  # and so is such a formula
+            values = learnt_column(candidate, rows, rows.splitter().folds.parts[0]).train
+            return "" if np.ptp(values) else "is constant"
         columns = compute_columns(candidate, X)
     except Exception as error:
         return f"raises {type(error).__name__}: {error}"

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ...comparison.splits import Fold
 from ...core import frames
 from ...core.types import Array, Columns, Estimator
-from ..formulas.evaluation import evaluator
+from ...data.rows import Rows
+from ..formulas.bounds import with_bounds
+from ..formulas.evaluation import Evaluator, Learner
 from ..formulas.terms import Term
 
 if TYPE_CHECKING:
@@ -36,8 +39,17 @@ def compute_columns(candidate: Stateless, X: Columns) -> list[Array]:
     """Return a formula's or a function's columns, in the order of X's rows."""
     with np.errstate(all="ignore"):
         if isinstance(candidate, Term):
-            return _as_columns(evaluator(X)(candidate), X)
+            return _as_columns(Evaluator(X)(candidate), X)
         return _as_columns(candidate(copy.deepcopy(X)), X)  # a function may change its argument
+
+
+def learnt_column(term: Term, rows: Rows, fold: Fold) -> SplitColumn:
+    """Learn a formula from a fold's training rows, as a search does, and compute it for both sides."""
+    X, (train, test) = frames.as_columns(rows.X), fold
+    learner = Learner(frames.take(X, train), rows.y[train], rows.splitter().folds.units[train])
+    bounded = with_bounds(term, learner.evaluate(term))
+    held_out = Evaluator(frames.take(X, test), rows.y[test], learner)
+    return SplitColumn(learner.evaluate(bounded), held_out(bounded))
 
 
 def transformer_columns(

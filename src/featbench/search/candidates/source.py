@@ -6,18 +6,21 @@ from typing import cast
 
 import numpy as np
 
+from ...comparison.splits import Fold
 from ...core import frames
 from ...core.case import SHARED, Case
 from ...core.split import Split
 from ...core.types import Array, Columns, Inputs, Integers, Mask
 from ...data.rows import Rows, SharedRows
-from ..formulas.operations import bounded
+from ..formulas.functions import bounded
+from ..formulas.terms import Term
 from .columns import (
     Candidate,
     SplitColumn,
     Stateless,
     compute_columns,
     is_transformer,
+    learnt_column,
     transformer_columns,
 )
 
@@ -63,6 +66,8 @@ def _fold_columns(
     candidate: Candidate, rows: Rows, train: Integers, test: Integers
 ) -> list[SplitColumn]:
     table = frames.as_columns(rows.X)
+    if isinstance(candidate, Term) and candidate.learns:
+        return [learnt_column(candidate, rows, Fold(train, test))]
     if is_transformer(candidate):
         X, X_test = frames.take(table, train), frames.take(table, test)
         return transformer_columns(candidate, X, rows.y[train], X_test)

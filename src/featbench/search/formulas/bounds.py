@@ -1,12 +1,10 @@
 """The range to which a formula is clipped, so that a near-zero divisor cannot wreck a model."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from ...core.types import Columns, Floats
-from .evaluation import evaluator
-from .terms import Term, call
+from ...core.types import Floats
+from .functions import BOUNDED
+from .terms import PRODUCT, Term, call
 
 QUANTILE_ROWS = 1_000  # the quantiles come from this many rows, since sorting is slow
 TAIL = 0.003  # the share of values at each end that lies outside the bulk
@@ -33,11 +31,14 @@ def robust_bounds(values: Floats) -> tuple[Floats, Floats, Floats]:
     return np.fmax(smallest, low - margin), np.fmin(largest, high + margin), median
 
 
-def with_bounds(terms: Iterable[Term], X: Columns) -> list[Term]:
-    """Wrap each term so that it stays within its range on X, and is its median where undefined."""
-    evaluate = evaluator(X)
-    wrapped = []
-    for term in terms:
-        low, high, median = (float(x.item()) for x in robust_bounds(evaluate(term)[None]))
-        wrapped.append(call("bounded", term, low, high, median))
-    return wrapped
+def with_bounds(term: Term, values: Floats) -> Term:
+    """Wrap a term so that it stays within the range of these values, and is never undefined.
+
+    An earlier value of a series is no outlier merely because the series has grown since training.
+    """
+    step = max(1, len(values) // QUANTILE_ROWS)  # the rows may be in time order
+    spread_out = np.concatenate([values[start::step] for start in range(step)])
+    low, high, median = (float(x.item()) for x in robust_bounds(spread_out[None]))
+    if any(part.op.looks_back for part in term.walk()) and term.op != PRODUCT:
+        return call(BOUNDED, term, None, None, median)
+    return call(BOUNDED, term, low, high, median)

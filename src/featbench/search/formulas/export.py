@@ -1,74 +1,190 @@
 """Writing features out as a Python module that needs only numpy."""
 
 import ast
+import base64
 import inspect
-from collections.abc import Mapping
+import io
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from types import FunctionType, ModuleType
 
-from ...core import frames
-from . import operations
-from .operations import OPERATIONS, READERS
-from .terms import Term, format_term
+import numpy as np
 
-# The top of the exported module. Its imports and NUMBERS serve the helpers copied below it.
-TEMPLATE = '''"""Features found by featbench. `add_features` takes a frame, an array or a dict."""
+from ...core.frames import labels, with_columns
+from .evaluation import Learnt
+from .identities import identify
+from .notation import format_term
+from .operation import Function, Tables
+from .readers import READERS, TARGET
+from .terms import PRODUCT, SUM, Term
+from .words import in_words
 
-import datetime
-import decimal
-from functools import reduce
+OPENING = "Features found by featbench"
+HOLDS_NOTHING = "It holds no training rows."
+HOLDS_SUMMARIES = """\
+What it has learnt, {where}, holds no row as such. But it has a digest of each training
+row, and statistics of the target for levels and words, of which some may have had only one row."""
+HOLDS_ROWS = """\
+What it has learnt, {where}, HOLDS TRAINING ROWS. Keep it as you keep the table."""
+
+# The top of the exported module. NUMBERS serves the helpers that are copied below it.
+TEMPLATE = '''"""{opening}. `add_features` takes a frame, an array or a dict.
+
+{holds}
+"""
+
+{imports}
 
 import numpy as np
 
 NUMBERS = (int, float, np.number, np.bool_, decimal.Decimal)
+{constants}
 
-
-def add_features(table):
-    """The table's own columns, then the new ones."""
+def add_features(table, target=None):
+    """The table's own columns, then the new ones. Only later rows see any `target` that is given."""
     plain_dict = isinstance(table, dict)
     column = table if plain_dict else {{name: table[at] for name, at in labels(table).items()}}
     with np.errstate(all="ignore"):
-        new = {{
+{identify}        new = {{
 {lines}
         }}
     return {{**table, **new}} if plain_dict else with_columns(table, new)
 '''
+LOADING = """\
+# Each table is a dict of arrays, and an array that several of them share is stored once.
+with np.load({source}) as arrays:
+    arrays = dict(arrays)
+LEARNT = [{{name: arrays[stored] for name, stored in table.items()}} for table in [
+{tables}
+]]
+"""
 
-# The functions whose source is copied into the module if it uses them.
-HELPERS = {
-    name: function
-    for module in (operations, frames)
-    for name, function in vars(module).items()
-    if inspect.isfunction(function)
-}
 
-
-def as_python(features: Mapping[str, Term]) -> str:
-    """Return the source of a module whose `add_features(table)` adds these named features.
+class Export:
+    """The source of a module that adds these named features, and the arrays that it needs.
 
     Names and values from the table appear only as literals, so they cannot inject code.
     """
-    indent = " " * 12
-    lines = [
-        f"{indent}{name!r}: {format_term(term, _format_call_as_code)},"
-        for name, term in features.items()
-    ]
-    sources = [TEMPLATE.format(lines="\n".join(lines))]
-    copied: set[str] = set()
-    for source in sources:  # The list grows during the loop, since helpers call other helpers.
-        for name in _global_names(source):
-            if name in HELPERS and name not in copied:
-                copied.add(name)
-                sources.append(_without_annotations(inspect.getsource(HELPERS[name])))
-    return "\n\n".join(sources)
+
+    def __init__(self, features: Mapping[str, Term], learnt: Learnt) -> None:
+        self.features, self.learnt = features, learnt
+        self._parts = [
+            part for term in (*features.values(), *learnt.columns) for part in term.walk()
+        ]
+        self._arrays: dict[tuple[object, ...], tuple[str, np.ndarray]] = {}
+        every = [learnt.training_rows, *learnt.tables.values()] if learnt.tables else []
+        self._stored_names = [self._store(tables) for tables in every]
+
+    def arrays(self) -> bytes:
+        """Return the learnt arrays as an .npz file, or nothing if there are none."""
+        if not self._arrays:
+            return b""
+        np.savez_compressed(file := io.BytesIO(), **dict(self._arrays.values()))  # type: ignore[arg-type]
+        return file.getvalue()
+
+    def source(self, arrays_file: str = "") -> str:
+        """Return the module. It reads its arrays from this file beside it, or else ends with them."""
+        helpers = _Helpers(self._parts)
+        imports = {"import decimal", *helpers.imports}
+        ending = []
+        if self._arrays and arrays_file:
+            imports.add("import pathlib")
+            ending = [self._loading(f"pathlib.Path(__file__).with_name({arrays_file!r})")]
+        elif self._arrays:
+            imports |= {"import base64", "import io"}
+            packed = f'PACKED = """\n{base64.encodebytes(self.arrays()).decode()}"""\n'
+            ending = [packed, self._loading("io.BytesIO(base64.b64decode(PACKED))")]
+        holds_rows = any(part.op.holds_rows for part in self._parts)
+        holds = HOLDS_ROWS if holds_rows else HOLDS_SUMMARIES if self._arrays else HOLDS_NOTHING
+        top = TEMPLATE.format(
+            opening=OPENING,
+            holds=holds.format(where="in the .npz file beside it" if arrays_file else "at its end"),
+            imports="\n".join(sorted(imports, key=lambda line: (line[0] == "f", line))),
+            constants="".join(f"{line}\n" for line in helpers.constants),
+            identify=textwrap.indent(self._identifying(), " " * 8),
+            lines=textwrap.indent("\n".join(self._lines()), " " * 12),
+        )
+        return "\n\n".join([top, *helpers.sources, *ending])
+
+    def _store(self, tables: Tables) -> dict[str, str]:
+        return {
+            name: self._arrays.setdefault(
+                (array.dtype.str, array.shape, array.tobytes()), (f"a{len(self._arrays)}", array)
+            )[0]
+            for name, array in tables.items()
+        }
+
+    def _loading(self, source: str) -> str:
+        tables = "\n".join(f"    {names!r}," for names in self._stored_names)
+        return LOADING.format(source=source, tables=tables)
+
+    def _identifying(self) -> str:
+        if not self._arrays:
+            return ""
+        columns = "".join(f"    {self._code(term)},\n" for term in self.learnt.columns)
+        return (
+            "# A training row is known by all its values, and is never shown its own target.\n"
+            f"rows = identify(\n    LEARNT[0],\n{columns})\n"
+        )
+
+    def _lines(self) -> Iterator[str]:
+        for name, term in self.features.items():
+            meaning = "".join(c if c.isprintable() else " " for c in in_words(term.args[0]))
+            yield from textwrap.wrap(meaning, 86, initial_indent="# ", subsequent_indent="# ")
+            yield f"{name!r}:\n    {self._code(term)},"
+
+    def _code(self, term: Term) -> str:
+        def format_call(term: Term, args: list[str]) -> str:
+            op, name = term.op, term.op.compute.__name__
+            if op in READERS:
+                args = [f"column[{args[0]}]"]
+            elif op == TARGET:
+                args = ["target", "len(rows)", *args]
+            elif op.learn:
+                number = 1 + list(self.learnt.tables).index(term)
+                args = [f"LEARNT[{number}]", "rows", *args[op.summarises :]]
+            return f"{'np.' if isinstance(op.compute, np.ufunc) else ''}{name}({', '.join(args)})"
+
+        return format_term(term, format_call)
 
 
-def _format_call_as_code(term: Term, args: list[str]) -> str:
-    """Write one column or function of a formula as Python, given its arguments as Python."""
-    if term.op in READERS:
-        return f"{term.op}(column[{args[0]}])"
-    name = OPERATIONS[term.op].__name__
-    if name not in HELPERS:
-        name = f"np.{name}"
-    return f"{name}({', '.join(args)})"
+class _Helpers:
+    """The source of the functions that some terms need, with the imports and constants of those."""
+
+    def __init__(self, parts: Iterable[Term]) -> None:
+        self.sources: list[str] = []
+        self.imports: set[str] = set()
+        self.constants: list[str] = []
+        operations = dict.fromkeys(part.op for part in parts if part.op not in (SUM, PRODUCT))
+        self._stand_ins = dict(pair for op in operations for pair in op.stand_ins)
+        self._seen: dict[str, object] = {"np": np}
+        needed: list[Function] = [op.compute for op in operations]
+        if any(op.learn for op in operations):
+            needed.append(identify)
+        for function in (*needed, labels, with_columns):
+            if not isinstance(function, np.ufunc):
+                self._add(function.__name__, function)
+
+    def _add(self, name: str, value: object) -> None:
+        if name in self._seen or name == "NUMBERS":
+            assert self._seen.get(name, value) == value, f"two families each define {name}"
+            return
+        self._seen[name] = value
+        if isinstance(value, ModuleType):
+            self.imports.add(f"import {name}")
+        elif isinstance(value, FunctionType) and value.__module__.startswith("featbench"):
+            self._copy(name, self._stand_ins.get(value, value))
+        elif callable(value):
+            self.imports.add(f"from {value.__module__.lstrip('_')} import {name}")
+        else:
+            self.constants.append(f"{name} = {value!r}")
+
+    def _copy(self, name: str, function: Function) -> None:
+        source = _without_annotations(inspect.getsource(function))
+        self.sources.append(source.replace(f"def {function.__name__}(", f"def {name}(", 1))
+        for used in _global_names(source):
+            if used in function.__globals__:
+                self._add(used, function.__globals__[used])
 
 
 def _global_names(source: str) -> list[str]:

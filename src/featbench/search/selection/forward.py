@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.types import Floats
 from ..families.arithmetic import can_divide_by, ratio
-from ..families.curves import curves
-from ..families.cycles import cycles
+from ..formulas.functions import EQUALS
+from ..formulas.readers import READERS
 from ..formulas.terms import Term, product
-from ..pool import BEAM_WIDTH, PAIRED_COLUMNS, FormulaPool
+from ..pool import FormulaPool
 from ..sample import Sample
 from ..screen import SCREENING_ROWS, binned_scores
 from .linear_fit import LinearFit, standardise
@@ -33,17 +33,17 @@ MAX_SLOPE = 1  # in standard deviations of the target, for one of the column
 MAX_SLOPE_GROWTH = 2  # times its slope before any formula was added
 
 
-def forward_selection(pool: FormulaPool, max_features: int) -> list[Term]:
+def forward_selection(pool: FormulaPool, proposed: Iterable[Term], max_features: int) -> list[Term]:
     """Return the formulas that most improve a linear fit on the table, in the order chosen."""
     sample = pool.sample
     indicators = sample.indicators[:MAX_INDICATORS]
-    raw_columns = [term for term in pool.columns if term.op in ("number", "date")]
+    raw_columns = [term for term in pool.columns if term.op in READERS]
     # A linear model is assumed to have the table's numbers, and its categories one-hot encoded.
-    given = [*raw_columns, *(term for term in indicators if term.op == "equals")]
+    given = [*raw_columns, *(term for term in indicators if term.op == EQUALS)]
     indicators = [term for term in indicators if sample.may_be_shown(term)]
     factors = _factors(pool, indicators)
     options = _Options(sample, excluded=given)
-    options.add(_first_options(pool, indicators, factors))
+    options.add([*pool.columns, *indicators, *proposed, *_first_products(pool, factors)])
 
     chosen: list[Term] = []
     features = sample.matrix(given)
@@ -100,19 +100,9 @@ def _factors(pool: FormulaPool, indicators: Sequence[Term]) -> list[Term]:
     return [*pool.columns[:N_FACTORS], *best_indicators]
 
 
-def _first_options(
-    pool: FormulaPool, indicators: Sequence[Term], factors: Sequence[Term]
-) -> Iterator[Term]:
-    """Yield the pool's best formulas, then each family that only a linear model needs."""
+def _first_products(pool: FormulaPool, factors: Sequence[Term]) -> Iterator[Term]:
+    """Yield the products of the factors, and the ratios of the best columns either way up."""
     sample, columns = pool.sample, pool.columns
-    interactions = [term for term in pool.best(BEAM_WIDTH) if len(set(term.columns)) > 1]
-    yield from [*columns, *indicators]
-    yield from [*pool.many_column_formulas, *pool.group_formulas, *interactions]
-    for term in [*columns[:PAIRED_COLUMNS], *interactions]:
-        if not any(part.op == "by_group" for part in term.walk()):
-            yield from curves(sample, term)
-    for term in columns[:PAIRED_COLUMNS]:
-        yield from cycles(sample, term)
     for index, factor in enumerate(factors):
         yield from _products(factor, factors[:index])
     for numerator, denominator in permutations(columns[:N_FACTORS], 2):

@@ -1,15 +1,22 @@
-"""Selection for tree models: rank a shortlist by its importance in one small boosted model."""
+"""Ranking candidates for tree models, by their importance in one small boosted model."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
 from ...core.types import Floats
-from ..families.group_statistics import is_statistic_of_few_levels
+from ..families import families
+from ..formulas.readers import READERS
 from ..formulas.terms import Term
 from ..pool import MODEL_RESIDUAL, PAIRED_COLUMNS, SIGNIFICANT_SCORE, FormulaPool
-from ..screen import drop_near_duplicates
+from ..screen import DUPLICATE_OF_COLUMN, drop_near_duplicates
+from .linear_fit import MIN_NEW_VARIANCE, standardise
 
 SHORTLIST_PER_SIGNAL = 10
-MIN_SHARE_OF_BEST = 0.1  # a formula with less of the best one's importance is dropped
+MOST_OFFERED = 20  # of each family
+MIN_SHARE = 0.002  # a candidate with less of all the importance is dropped
+LINEAR_SCORE = 2.5  # standard deviations, from which a line's gain counts
 
 # The boosted model only ranks formulas, so it is small and fast rather than accurate.
 N_TREES = 32
@@ -18,33 +25,70 @@ LEARNING_RATE = 0.2
 TREE_SETTINGS = {"max_leaf_nodes": 16, "min_samples_leaf": 10, "max_features": 0.3}
 
 
-def select_for_trees(pool: FormulaPool, max_features: int, rng: np.random.Generator) -> list[Term]:
-    """Return the formulas that boosted trees use most when they also have the table's columns."""
-    shortlist = _shortlist(pool)
-    if not shortlist:
+def ranked_by_family(pool: FormulaPool, proposed: Mapping[str, Sequence[Term]]) -> list[list[Term]]:
+    """Rank each family's candidates by how much boosted trees use them beside the table's columns.
+
+    The screened families count as one. The family that is used most comes first.
+    """
+    sample, own_columns = pool.sample, [term for term in pool.columns if term.op in READERS]
+    groups = [
+        drop_near_duplicates(sample, terms, own_columns, DUPLICATE_OF_COLUMN)
+        for name, terms in proposed.items()
+        if families()[name].for_trees == "whole"
+    ]
+    # Where a formula repeats one that a family knows by name, that one is easier to explain.
+    by_name = [term for terms in groups for term in terms if not term.learns]
+    groups.append([t for t in drop_near_duplicates(sample, [*by_name, *_shortlist(pool)]) if t not in by_name])
+    if not (candidates := list(dict.fromkeys(term for terms in groups for term in terms))):
         return []
-    rivals = [*pool.columns[:PAIRED_COLUMNS], *pool.sample.indicators[:PAIRED_COLUMNS]]
-    X = pool.sample.float32_matrix([*shortlist, *rivals]).T
-    importances = _boosted_importances(X, pool.target, rng)[: len(shortlist)]
-    ranked = np.argsort(-importances)[:max_features]
-    threshold = MIN_SHARE_OF_BEST * importances.max()
-    return [shortlist[index] for index in ranked if importances[index] > threshold]
+    rivals = [*own_columns[:PAIRED_COLUMNS], *sample.indicators[:PAIRED_COLUMNS]]
+    X = sample.float32_matrix([*candidates, *rivals]).T
+    importances = _boosted_importances(X, pool.target, pool.rng)
+    used = dict(zip(candidates, importances / (importances.sum() or 1), strict=False))
+    ranked = []
+    for terms in groups:
+        by_trees = sorted((t for t in terms if used[t] > MIN_SHARE), key=lambda term: -used[term])
+        by_line = _in_order_of_linear_gain(pool, [term for term in terms if term.learns], rivals)
+        in_turns = (term for pair in zip_longest(by_trees, by_line) for term in pair if term)
+        ranked.append(list(dict.fromkeys(in_turns))[:MOST_OFFERED])
+    return sorted(ranked, key=lambda terms: -sum(used[term] for term in terms))
+
+
+def _in_order_of_linear_gain(
+    pool: FormulaPool, terms: Sequence[Term], given: Sequence[Term]
+) -> list[Term]:
+    """Return the terms that surely add to a line through the given ones and those before them.
+
+    Small trees on few rows overlook a weak signal, such as a count's, that a line finds.
+    """
+    if not terms:
+        return []
+    values = pool.sample.matrix([*given, *terms])
+    # Roots of the distance from the least value keep a few large counts from deciding.
+    values = standardise(np.sqrt(values - values.min(axis=1, keepdims=True)))
+    both = np.vstack([values, standardise(pool.target.T)])
+    covariances, chosen = both @ both.T / pool.sample.n_rows, []
+    for step in range(len(values)):
+        variances, errors = np.split(covariances.diagonal(), [len(values)])
+        shared = (covariances[: len(values), len(values) :] ** 2).sum(axis=1)
+        gains = np.where(variances > MIN_NEW_VARIANCE, shared / variances / errors.sum(), 0)
+        best = step if step < len(given) else int(gains.argmax())
+        if step >= len(given):
+            if not gains[best] * pool.sample.n_rows > LINEAR_SCORE**2:
+                break
+            chosen.append(terms[best - len(given)])
+        if variances[best] > MIN_NEW_VARIANCE:  # what it explains is taken from all the others
+            covariances = covariances - np.outer(covariances[best], covariances[best]) / variances[best]
+    return chosen
 
 
 def _shortlist(pool: FormulaPool) -> list[Term]:
     """Return the pool's best formulas, and the pairs that best explain the model's errors."""
-    # A tree finds the means of a few levels by itself, and overfits if it is given them.
-    formulas = [
-        term
-        for term in pool.scores
-        if term not in pool.columns and not is_statistic_of_few_levels(term)
-    ]
+    formulas = [term for term in pool.scores if term not in pool.columns]
     pairs = [
         term
         for term in formulas
-        if len(term.columns) == 2
-        and term.op != "by_group"
-        and pool.scores[term][MODEL_RESIDUAL] > SIGNIFICANT_SCORE
+        if len(term.columns) == 2 and pool.scores[term][MODEL_RESIDUAL] > SIGNIFICANT_SCORE
     ]
     pairs.sort(key=lambda term: -pool.scores[term][MODEL_RESIDUAL])
     shortlist = pool.best(SHORTLIST_PER_SIGNAL, among=formulas) + pairs[:SHORTLIST_PER_SIGNAL]

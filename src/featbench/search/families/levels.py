@@ -1,0 +1,164 @@
+"""What other rows with the same level say: their number, their means, and one fit over all levels.
+
+Whole numbers count as levels too, since they may be codes. So do combinations of columns.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from ...core.types import Array, Floats, Integers
+from ..family import Family
+from ..formulas.identities import BY, FOLDS, by, digest, look_up
+from ..formulas.operation import Operation, Tables
+from ..formulas.terms import Term, call, product, weighted_sum
+from ..pool import SIGNIFICANT_SCORE, FormulaPool
+from ..sample import Sample
+from ..tokens import Tokens, in_batches, learn_weights, rows_to_learn_from, score_tokens
+
+PRIOR_ROWS = 3  # shrinks a small group's mean towards the overall mean
+PENALTY = 0.3  # of the fit over all levels
+LEAST_SCORE = 2.5  # of a combination, in standard deviations
+FEW_LEVELS = 12  # a model can learn about this many levels one by one, unaided
+
+# How many of the best are used, since the number of combinations grows fast with them.
+MAX_KEYS, MAX_COMBINATIONS, AVERAGED_COLUMNS, AVERAGING_KEYS = 9, 8, 3, 2
+
+
+def learn_means(rows: Array, values: Floats, keys: Integers) -> Tables:
+    """Average the values for each key, once without each fold and once over all rows."""
+    is_known = np.isfinite(values)
+    levels, codes = np.unique(keys[is_known], return_inverse=True)
+    cells = rows["fold"][is_known].astype(int) * len(levels) + codes
+    sums, counts = (
+        np.bincount(cells, weights, (FOLDS + 1) * len(levels)).reshape(FOLDS + 1, -1)
+        for weights in (values[is_known], None)
+    )
+    others = 1 - np.eye(FOLDS + 1)  # and no training row is in the last fold
+    sums, counts = others @ sums, others @ counts
+    overall = sums.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
+    means = (sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS)
+    return {"keys": levels, "means": np.hstack([means, overall])}
+
+
+def mean(learnt: Tables, rows: Array, keys: Integers) -> Floats:
+    """Look up each row's mean. A key that was not seen gets the overall mean, which comes last."""
+    positions, is_known = look_up(learnt["keys"], keys)
+    return np.asarray(learnt["means"][rows["fold"], np.where(is_known, positions, -1)])
+
+
+def learn_counts(rows: Array, keys: Integers) -> Tables:
+    levels, counts = np.unique(keys, return_counts=True)
+    return {"keys": levels, "counts": counts}
+
+
+def count(learnt: Tables, rows: Array, keys: Integers) -> Floats:
+    """Count the training rows with each row's key, without the row itself."""
+    positions, is_known = look_up(learnt["keys"], keys)
+    return np.where(is_known, learnt["counts"][positions] - (rows["fold"] < FOLDS), 0.0)
+
+
+def level_tokens(columns: Sequence[Array]) -> Tokens:
+    """Give each row a token for its level in each column, and in each pair of columns."""
+    n_rows = len(columns[0])
+    levels = [by(np.full(1, at, "u8"), digest(column)) for at, column in enumerate(columns)]
+    digests = [*levels, *(by(*pair) for pair in combinations(levels, 2))]
+    return np.tile(np.arange(n_rows), len(digests)), np.concatenate(digests)
+
+
+def learn_level_score(rows: Array, values: Floats, *columns: Array) -> Tables:
+    used = rows_to_learn_from(values)
+    tokens = level_tokens([column[used] for column in columns])
+    return learn_weights(rows["fold"][used], values[used], tokens, PENALTY)
+
+
+def level_score(learnt: Tables, rows: Array, *columns: Array) -> Floats:
+    """Predict each row by a weight for each of its levels, and for each pair of them."""
+    return np.concatenate(
+        [
+            score_tokens(learnt, rows["fold"][batch], level_tokens([c[batch] for c in columns]))
+            for batch in in_batches(len(rows))
+        ]
+    )
+
+
+MEAN = Operation("mean", mean, "the mean of {0} in other rows{by}", learn_means, summarises=True)
+COUNT = Operation("count", count, "the number of other rows{by}", learn_counts)
+LEVEL_SCORE = Operation(
+    "level_score",
+    level_score,
+    "a linear prediction of {0} from the levels of {rest}, and from their pairs",
+    learn_level_score,
+    summarises=True,
+)
+
+
+def propose(pool: FormulaPool) -> Iterator[Term]:
+    """Yield statistics for the keys and the combinations of keys that say most about the target."""
+    keys = _informative_keys(pool)
+    many_levels = [key for key in keys if pool.sample.n_levels(key) > FEW_LEVELS]
+    key_sets = [*((key,) for key in many_levels), *_best_combinations(pool, keys)]
+    for key_set in key_sets:
+        yield call(COUNT, call(BY, *key_set))
+        for target in pool.summarised if len(key_set) == 1 else pool.summarised[:1]:
+            yield call(MEAN, target, call(BY, *key_set))
+    for key in many_levels[:AVERAGING_KEYS]:
+        for column in pool.columns[:AVERAGED_COLUMNS]:
+            if column != key:
+                average = call(MEAN, column, call(BY, key))
+                yield from (average, weighted_sum((column, 1), (average, -1)))
+                yield product((column, 1), (average, -1))
+    if many_levels and len(keys) > 1:
+        for target in pool.summarised[:1]:
+            yield call(LEVEL_SCORE, target, *keys)
+
+
+def _informative_keys(pool: FormulaPool) -> list[Term]:
+    """Return the best keys. A number of many values is one only if they say more than its size."""
+    sample, residuals = pool.sample, pool.additive_residuals
+    return [
+        key
+        for key in pool.keys
+        if key in sample.categorical
+        or sample.n_levels(key) <= 2 * FEW_LEVELS
+        or _score(_statistics(sample, [key], residuals), residuals) > SIGNIFICANT_SCORE
+    ][:MAX_KEYS]
+
+
+def _best_combinations(pool: FormulaPool, keys: Sequence[Term]) -> list[tuple[Term, ...]]:
+    """Return the pairs and triples of keys that best explain what single keys leave unexplained."""
+    sample, signals = pool.sample, pool.additive_residuals
+    singles = [column for key in keys for column in _statistics(sample, [key], signals)]
+    design = np.column_stack([np.ones(sample.n_rows), *singles])
+    residuals = signals - design @ np.linalg.lstsq(design, signals, rcond=None)[0]
+
+    def scored(key_sets: Iterable[tuple[Term, ...]]) -> dict[tuple[Term, ...], float]:
+        return {keys: _score(_statistics(sample, keys, signals), residuals) for keys in key_sets}
+
+    scores = scored(combinations(keys, 2))
+    for pair in sorted(scores, key=lambda pair: -scores[pair])[:AVERAGING_KEYS]:
+        triples = scored(triple for triple in combinations(keys, 3) if set(pair) < set(triple))
+        scores |= {triple: score for triple, score in triples.items() if score > scores[pair] + 1}
+    likely = [key_set for key_set in scores if scores[key_set] > LEAST_SCORE]
+    return sorted(likely, key=lambda key_set: -scores[key_set])[:MAX_COMBINATIONS]
+
+
+def _statistics(sample: Sample, keys: Sequence[Term], signals: Floats) -> list[Floats]:
+    """Return the logarithm of each row's count for these keys, and its mean of each signal."""
+    rows, combined = sample.rows, by(*(sample.key_digests[key] for key in keys))
+    means = [mean(learn_means(rows, signal, combined), rows, combined) for signal in signals.T]
+    return [np.log1p(count(learn_counts(rows, combined), rows, combined)), *means]
+
+
+def _score(statistics: Sequence[Floats], residuals: Floats) -> float:
+    """Return how surely the count, or one of the means, explains the residuals, as a z-score."""
+    counts, *means = statistics
+    correlations = [
+        max(abs(np.corrcoef(counts, left)[0, 1]), np.corrcoef(average, left)[0, 1])
+        for average, left in zip(means, residuals.T, strict=True)
+    ]
+    return float(np.nan_to_num(correlations).max() * np.sqrt(len(residuals)))
+
+
+FAMILY = Family(propose, operations=(MEAN, COUNT, LEVEL_SCORE), for_trees="whole")

@@ -1,0 +1,58 @@
+"""Letting the user's own model judge the candidates, on rows held out from the training rows.
+
+Only a fit can tell. Trees may overfit a feature that predicts well, and a new column changes the
+distances that a kernel or nearest neighbours rely on.
+"""
+
+from collections.abc import Sequence
+
+from ...core.result import Result
+from ..formulas.terms import Term
+from ..trial import Trial
+
+PRICE = 0.001  # the share of the loss that each feature must remove to earn its place
+ERROR_RATE = 0.15  # lenient, since the chosen features must still be proved on other rows
+
+
+class Judge:
+    """Keeps the features that lower the model's loss by more than their price."""
+
+    def __init__(self, trial: Trial, max_features: int) -> None:
+        self.trial, self.max_features = trial, max_features
+        self.kept: list[Term] = []
+        self.best = trial.base
+
+    def best_of(self, offers: Sequence[Sequence[Term]], one_by_one: bool) -> list[Term]:
+        """Try each offer in turn, as a whole and then by halves. Each has its best terms first.
+
+        With `one_by_one`, an offer that fails as a whole has its terms tried singly.
+        """
+        for offer in offers:
+            new = [term for term in offer if term not in self.kept]
+            if not self._add_enough_of(new) and one_by_one and len(new) > 1:
+                for term in new:
+                    self._add_enough_of([term])
+        return self.kept
+
+    def _add_enough_of(self, offer: Sequence[Term]) -> bool:
+        """Add the shortest start of the offer that does as well as all of it, if that gains."""
+        count = min(len(offer), self.max_features - len(self.kept))
+        if not count:
+            return False
+        result = self.trial.result([*self.kept, *offer[:count]])
+        while count > 1 and self.trial.effect([self.best], [result]).low < 0:
+            # If it does not gain as it is, only a much shorter one might.
+            fewer = count // 2 if self._earns(self.best, result, count) else max(1, count // 5)
+            shorter = self.trial.result([*self.kept, *offer[:fewer]])
+            if self._earns(shorter, result, count - fewer):
+                break
+            count, result = fewer, shorter
+        if gains := self._earns(self.best, result, count):
+            self.kept, self.best = [*self.kept, *offer[:count]], result
+        return gains
+
+    def _earns(self, without: Result, added: Result, n_features: int) -> bool:
+        effect = self.trial.effect([without], [added])
+        return (
+            self.trial.is_worth(effect.change, PRICE * n_features) and effect.p_value < ERROR_RATE
+        )
