@@ -19,13 +19,14 @@ from .proposals import proposals
 from .sample import Sample
 from .selection.forward import forward_selection
 from .selection.judging import Judge
-from .selection.trees import ranked_by_family
+from .selection.trees import rank_for_trees
 from .timeline import Timeline
 from .training import Training
 from .trial import Trial
 
 SMOOTH_ROWS = 4_000  # to judge a model on that may take time with the square of its rows
 JUDGED_SHARE = 1 / 4  # of the training rows, which are held out to judge on
+MIN_JUDGED_ROWS = 1_000  # on fewer, luck would throw out more good features for trees than bad ones
 
 
 @dataclass
@@ -56,12 +57,16 @@ class Chooser:
             offers = []
             if self.kind in ("linear", "smooth"):
                 every = (term for terms in proposed.values() for term in terms)
-                offers.append(forward_selection(pool, every, self.max_features))
+                offers = [forward_selection(pool, every, self.max_features)]
             if self.kind != "linear":
-                offers += ranked_by_family(pool, proposed)
-            offers = [[bounded(term) for term in terms] for terms in offers if terms]
-        if self.kind == "linear" or not offers:
-            return offers[0] if offers else []
+                ranking = rank_for_trees(pool, proposed)
+                offers += ranking.by_family
+            if self.kind == "linear":
+                return [bounded(term) for term in offers[0]]
+            if self.kind == "trees" and JUDGED_SHARE * len(training.fitted_rows) < MIN_JUDGED_ROWS:
+                return [bounded(term) for term in ranking.clearly_best(self.max_features)]
+            if not (offers := [[bounded(term) for term in terms] for terms in offers if terms]):
+                return []
         judge = Judge(self._inner_trial(training, rng), self.max_features)
         return judge.best_of(offers, one_by_one=self.kind == "smooth")
 

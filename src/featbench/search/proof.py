@@ -4,6 +4,7 @@ The whole search is run again in each fold, so that every row can be held out. T
 enough rows have been seen to settle the matter.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -44,19 +45,22 @@ class Proof:
         return sum(attempt.trial.n_held_out_rows for attempt in self.attempts)
 
     def effect(self, seeds: int = 1) -> Effect:
-        """Return the change in loss over all the folds, from so many pairs of fits on each."""
+        """Return the change in loss over all the folds, from so many pairs of fits on each.
+
+        Its interval covers the choice of rows, and the luck of each fit where that may be large.
+        """
         before, after = [], []
         for stream in range(seeds):
             for trial, terms, result in self.attempts:
                 before.append(trial.result([], stream))
                 after.append(trial.result(terms, stream) if stream else result)
         trial = self.attempts[0].trial
-        if self.in_time_order and seeds == 1:
-            # Earlier folds have less history, and so differ by more than luck.
-            on_rows = trial.effect(before, after, by_fit=False)
-            if self._outlasts_luck(on_rows):
-                return on_rows
-        return trial.effect(before, after, seeds)
+        if seeds > 1:
+            return trial.effect(before, after, seeds)
+        on_rows = trial.effect(before, after, by_fit=False)
+        if self.in_time_order and not self._outlasts_luck(on_rows):
+            return trial.effect(before, after)
+        return on_rows
 
     def is_gain(self, effect: Effect, error_rate: float = FALSE_CLAIMS) -> bool:
         """Tell whether the effect is a sure gain, and large enough to be worth having."""
@@ -99,3 +103,13 @@ class Proof:
             means = np.array([part.mean() for part in np.array_split(ordered, BLOCKS)])
             shares.append(np.mean(means[1:] * means[:-1]) / (np.mean(errors**2) or 1))
         return max(0.0, float(np.mean(shares)))
+
+
+def on_fresh_rows(effect: Effect) -> Effect:
+    """Widen a proof's interval, so that it holds the gain of the features that the user gets.
+
+    Those are learnt once more, from more rows, for another fit. That is taken to add as much
+    variance as the measurement has.
+    """
+    low, high = (effect.change + math.sqrt(2) * (end - effect.change) for end in effect[1:3])
+    return effect._replace(low=max(low, min(effect.low, -1)), high=high)

@@ -26,7 +26,7 @@ from .formulas.bounds import with_bounds
 from .formulas.notation import named
 from .formulas.terms import Term
 from .pipelines import column_picker
-from .proof import ENOUGH_ROWS, SEEDS, Attempt, Proof
+from .proof import ENOUGH_ROWS, SEEDS, Attempt, Proof, on_fresh_rows
 from .result import MIN_ROWS, Outcome, SearchResult
 from .timeline import Timeline
 from .training import Training, sampled
@@ -100,7 +100,7 @@ def search(
     if each:
         progress.update(len(folds) + 1, len(folds) + 2, "measuring each feature")
         found.cumulative_gains = _cumulative_gains(proof, terms)
-    return replace(found, outcome=Outcome.PROVEN)
+    return replace(found, outcome=Outcome.PROVEN, gain=on_fresh_rows(found.gain))
 
 
 def _can_search(rows: Rows, fold: Fold) -> bool:

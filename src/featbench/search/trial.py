@@ -54,14 +54,20 @@ class Trial:
         return self._fit(terms, stream)[0] if terms or stream else self.base
 
     def effect(
-        self, before: Sequence[Result], after: Sequence[Result], passes: int = 1, by_fit: bool = True
+        self,
+        before: Sequence[Result],
+        after: Sequence[Result],
+        passes: int = 1,
+        by_fit: bool = True,
     ) -> Effect:
         """Return the change in loss between fits on this table's folds, in the same order.
 
         Without `by_fit`, its interval covers only the choice of test rows.
         """
         scores = [self._scores(fits, passes) for fits in (before, after)]
-        return effect_between(*(s if by_fit else msgspec.structs.replace(s, by_fit=()) for s in scores))
+        return effect_between(
+            *(s if by_fit else msgspec.structs.replace(s, by_fit=()) for s in scores)
+        )
 
     def is_worth(self, change: float, least: float) -> bool:
         """Tell whether a change is a gain of at least this share of what there is to gain."""

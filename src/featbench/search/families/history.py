@@ -209,7 +209,9 @@ def _best_keys(pool: FormulaPool, timeline: Timeline) -> tuple[Keys, Keys]:
 
     keys: Keys = ()
     best = error(keys)
-    while errors := {key: error([*keys, key]) for key in pool.keys[:SERIES_KEYS] if key not in keys}:
+    while errors := {
+        key: error([*keys, key]) for key in pool.keys[:SERIES_KEYS] if key not in keys
+    }:
         key = min(errors, key=lambda key: errors[key])
         if not errors[key] < BETTER_SERIES * best:
             return keys, () if keys else (key,)

@@ -129,7 +129,7 @@ class Export:
 
     def _lines(self) -> Iterator[str]:
         for name, term in self.features.items():
-            meaning = "".join(c if c.isprintable() else " " for c in in_words(term.args[0]))
+            meaning = "".join(c if c.isprintable() else " " for c in in_words(term))
             yield from textwrap.wrap(meaning, 86, initial_indent="# ", subsequent_indent="# ")
             yield f"{name!r}:\n    {self._code(term)},"
 

@@ -79,7 +79,7 @@ EQUALS = Operation("equals", equals, "whether {0} is {1}")
 EXCEEDS = Operation("exceeds", exceeds, "whether {0} is more than {1}")
 REMAINDER = Operation("remainder", np.remainder, "the remainder of {0} divided by {1}")
 FLOOR_DIVIDE = Operation("floor_divide", np.floor_divide, "how many times {1} fits in {0}")
-BOUNDED = Operation("bounded", bounded, "{0}")  # a formula's text leaves it out
+BOUNDED = Operation("bounded", bounded)  # a formula's text leaves it out
 
 DATE_PARTS = (  # these read the local clock
     Operation("hour", hour, "the hour of {0}"),

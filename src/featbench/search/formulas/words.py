@@ -1,6 +1,7 @@
 """Saying in plain words what a formula means."""
 
 from ...report.wording import listed
+from .functions import BOUNDED
 from .identities import BY
 from .readers import READERS, TARGET
 from .terms import ONE, PRODUCT, SUM, Term
@@ -13,6 +14,8 @@ def in_words(term: Term) -> str:
     """Describe a term, such as "the mean of price in other rows with the same town"."""
     if term.op in READERS:
         return str(term.args[0])
+    if term.op == BOUNDED:
+        return in_words(term.args[0])
     if term.op == TARGET:
         return f"the share of class {term.args[0]}" if term.args else "the target"
     if term.op == SUM:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .linear_fit import MIN_NEW_VARIANCE, standardise
 SHORTLIST_PER_SIGNAL = 10
 MOST_OFFERED = 20  # of each family
 MIN_SHARE = 0.002  # a candidate with less of all the importance is dropped
+MIN_SHARE_OF_BEST = 0.25  # of the best one's importance, where the model does not judge
 LINEAR_SCORE = 2.5  # standard deviations, from which a line's gain counts
 
 # The boosted model only ranks formulas, so it is small and fast rather than accurate.
@@ -25,8 +27,21 @@ LEARNING_RATE = 0.2
 TREE_SETTINGS = {"max_leaf_nodes": 16, "min_samples_leaf": 10, "max_features": 0.3}
 
 
-def ranked_by_family(pool: FormulaPool, proposed: Mapping[str, Sequence[Term]]) -> list[list[Term]]:
-    """Rank each family's candidates by how much boosted trees use them beside the table's columns.
+class Ranking(NamedTuple):
+    """Each family's candidates with the best first, and the share of all use that each one has."""
+
+    by_family: list[list[Term]]
+    importances: dict[Term, float]
+
+    def clearly_best(self, max_features: int) -> list[Term]:
+        """Return the most used candidates of any family, for rows too few to judge more finely."""
+        ranked = sorted(self.importances, key=lambda term: -self.importances[term])
+        least = MIN_SHARE_OF_BEST * max(self.importances.values(), default=0)
+        return [term for term in ranked if self.importances[term] > least][:max_features]
+
+
+def rank_for_trees(pool: FormulaPool, proposed: Mapping[str, Sequence[Term]]) -> Ranking:
+    """Rank the candidates by how much boosted trees use them beside the table's columns.
 
     The screened families count as one. The family that is used most comes first.
     """
@@ -38,9 +53,11 @@ def ranked_by_family(pool: FormulaPool, proposed: Mapping[str, Sequence[Term]]) 
     ]
     # Where a formula repeats one that a family knows by name, that one is easier to explain.
     by_name = [term for terms in groups for term in terms if not term.learns]
-    groups.append([t for t in drop_near_duplicates(sample, [*by_name, *_shortlist(pool)]) if t not in by_name])
+    groups.append(
+        [t for t in drop_near_duplicates(sample, [*by_name, *_shortlist(pool)]) if t not in by_name]
+    )
     if not (candidates := list(dict.fromkeys(term for terms in groups for term in terms))):
-        return []
+        return Ranking([], {})
     rivals = [*own_columns[:PAIRED_COLUMNS], *sample.indicators[:PAIRED_COLUMNS]]
     X = sample.float32_matrix([*candidates, *rivals]).T
     importances = _boosted_importances(X, pool.target, pool.rng)
@@ -51,7 +68,7 @@ def ranked_by_family(pool: FormulaPool, proposed: Mapping[str, Sequence[Term]]) 
         by_line = _in_order_of_linear_gain(pool, [term for term in terms if term.learns], rivals)
         in_turns = (term for pair in zip_longest(by_trees, by_line) for term in pair if term)
         ranked.append(list(dict.fromkeys(in_turns))[:MOST_OFFERED])
-    return sorted(ranked, key=lambda terms: -sum(used[term] for term in terms))
+    return Ranking(sorted(ranked, key=lambda terms: -sum(used[term] for term in terms)), used)
 
 
 def _in_order_of_linear_gain(
@@ -78,7 +95,9 @@ def _in_order_of_linear_gain(
                 break
             chosen.append(terms[best - len(given)])
         if variances[best] > MIN_NEW_VARIANCE:  # what it explains is taken from all the others
-            covariances = covariances - np.outer(covariances[best], covariances[best]) / variances[best]
+            covariances = (
+                covariances - np.outer(covariances[best], covariances[best]) / variances[best]
+            )
     return chosen
 
 
