@@ -2,7 +2,7 @@
 
     python scripts/search_errors.py [--runs N] [--seed N] [KIND...]
 
-Each run draws a table of its own, of a random size. Runs take turns between boosted trees and ridge.
+Each run draws a table of its own, of a random size. Boosted trees and ridge take turns.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from lightgbm import LGBMRegressor
 from sklearn.pipeline import make_pipeline
 
 from featbench import FeatureSearch
-from featbench.core.types import Estimator, Floats
+from featbench.core.types import Columns, Estimator, Floats
 from featbench.models.general import AsNumbers, general
 
 Table = tuple[pd.DataFrame, Floats]
@@ -75,6 +75,12 @@ def false_claims(kind: str, runs: int, rng: np.random.Generator) -> str:
     return f"{kind}: a gain is claimed in {claims} of {runs} runs"
 
 
+def error(run: int, X: Columns, y: Floats, rows: int) -> float:
+    """Fit on the first rows, and return the RMSE on the others."""
+    (fitted := model(run)).fit(X[:rows], y[:rows])
+    return float(np.sqrt(np.mean((fitted.predict(X[rows:]) - y[rows:]) ** 2)))
+
+
 def coverage(runs: int, rng: np.random.Generator) -> str:
     places = []
     for run in range(runs):
@@ -82,15 +88,12 @@ def coverage(runs: int, rng: np.random.Generator) -> str:
         X, y = with_signal(rows + FRESH_ROWS, rng)
         search = FeatureSearch(model(run), random_state=run).fit(X[:rows], y[:rows])
         if search.gain_:
-            before, after = (
-                np.mean((model(run).fit(t[:rows], y[:rows]).predict(t[rows:]) - y[rows:]) ** 2)
-                for t in (X, search.transform(X))
-            )
-            change = np.sqrt(after / before) - 1
+            change = error(run, search.transform(X), y, rows) / error(run, X, y, rows) - 1
             places.append(int(change > search.gain_.high) - int(change < search.gain_.low))
     return (
-        f"signal: a gain is claimed in {len(places)} of {runs} runs. On fresh rows it is within the "
-        f"interval in {places.count(0)}, larger in {places.count(-1)} and smaller in {places.count(1)}"
+        f"signal: a gain is claimed in {len(places)} of {runs} runs. "
+        f"On fresh rows it is within the interval in {places.count(0)}, "
+        f"larger in {places.count(-1)} and smaller in {places.count(1)}"
     )
 
 

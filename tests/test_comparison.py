@@ -167,7 +167,7 @@ def test_no_job_shuffles_dates_unasked(cv):
     with pytest.raises(featbench.BadInput, match="has dates in date"):
         featbench.gain(model, table, walk, {"day": lambda X: X.date.astype("int64")}, cv=cv)
     rule = featbench.FeatureSearch(model, cv=cv)._split_rule(table, None, 0)
-    ((train, test),) = given_rows("search", table, walk, rule).splitter().holdout.parts
+    train, test = given_rows("search", table, walk, rule).splitter().holdouts.parts[0]
     assert train.max() < test.min()
 
 
@@ -177,7 +177,7 @@ def test_a_model_cannot_win_by_remembering_copies_of_a_row():
         Ridge(), RandomForestRegressor(10), noise[:, 1:], noise[:, 0], jobs=0
     )
     assert change.change > 0
-    ((train, test),) = given_rows("", noise, noise[:, 0], SplitRule()).splitter().holdout.parts
+    train, test = given_rows("", noise, noise[:, 0], SplitRule()).splitter().holdouts.parts[0]
     assert set(train // 5).isdisjoint(test // 5)
 
 

@@ -20,8 +20,8 @@ from featbench import BadInput
 from featbench.core import frames
 from featbench.data import reading
 from featbench.data.tables import Table
-from featbench.search.formulas.evaluation import evaluator
-from featbench.search.formulas.export import as_python
+from featbench.search.formulas.evaluation import Evaluator, Learnt
+from featbench.search.formulas.export import Export
 from featbench.search.formulas.parsing import parse
 
 CLEAN = "day,size,town,y\n2024-01-31,1.5,Köln,1\n2024-02-13,,Bonn,2\n"
@@ -353,7 +353,7 @@ def test_hours_and_weekdays_are_local_here_and_in_an_export(times):
     table = times.to_frame("t")
     terms = {part: parse(f"{part}(t)", table) for part in ("hour", "weekday")}
     local = {"hour": [21] * 40, "weekday": [time.weekday() for time in NEW_YORK]}
-    exec(as_python(terms), module := {})
+    exec(Export(terms, Learnt()).source(), module := {})
     for part, term in terms.items():
-        assert list(evaluator(table)(term)) == local[part]
+        assert list(Evaluator(table)(term)) == local[part]
         assert list(module["add_features"](table)[part]) == local[part]

@@ -13,10 +13,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from featbench import FeatureSearch
 from featbench.models.general import GENERAL, general
+from featbench.search.formulas.notation import formula
 from featbench.search.formulas.parsing import parse
 from featbench.search.model_kind import model_kind
 
@@ -132,21 +134,33 @@ def test_a_target_mean_is_built_for_a_key_that_matters_and_not_for_noise(seed):
 
 
 def test_formulas_whose_gain_is_not_sure_are_not_kept():
-    """Two held-out rows in 200 follow the formula, which makes a large gain but no sure one."""
+    """One held-out row in 200 follows the formula, which makes a large gain but no sure one."""
     X = np.random.default_rng(0).uniform(1, 2, (800, 2))
-    X[[600, 700]] = 2
+    X[600] = 2
     split = [(np.arange(600), np.arange(600, 800))]
-    X[np.r_[601:700, 701:800]] = 1.5
+    X[601:] = 1.5
     y = 60 * (X[:, 0] - 1.5) * (X[:, 1] - 1.5) + np.random.default_rng(1).normal(0, 0.3, 800)
     search = FeatureSearch(Ridge(), cv=split, random_state=0).fit(X, y)
     claimed = re.search(r"change in loss was (\S+)%", " ".join(search.summary().split()))
     assert (search.formulas_, float(claimed[1]) < -10) == ([], True)
+    assert search.summary().startswith("Not proven")
+    assert search.unproven_[0] in search.summary()
 
 
 def test_copies_of_noise_have_nothing_worth_building():
     tables = np.random.default_rng(0).normal(size=(20, 200, 5)).repeat(5, axis=1)
     search = FeatureSearch(KNeighborsRegressor(15), random_state=0)
     assert sum(bool(search.fit(t[:, 1:], t[:, 0]).formulas_) for t in tables) <= 1
+    assert search.leaks_ == []
+
+
+def test_random_walks_have_nothing_worth_building():
+    walks, days = np.random.default_rng(0).normal(size=(20, 600, 5)).cumsum(axis=1), np.arange(600)
+    tables = [pd.DataFrame(w[:, 1:], columns=list("abcd")).assign(day=days) for w in walks]
+    search = FeatureSearch(Ridge(), time="day", random_state=0)
+    assert (
+        sum(bool(search.fit(X, w[:, 0]).formulas_) for X, w in zip(tables, walks, strict=True)) <= 1
+    )
 
 
 def test_exported_code_takes_arrays_and_numbered_columns_and_r2_can_gain(tmp_path):
@@ -192,11 +206,11 @@ def test_classifiers_work_in_a_pipeline(options, groups):
     )
     assert pipeline.fit(X, y, featuresearch__groups=groups).score(X, y) > 0.9
     assert list(pipeline[0].transform(X).columns[:5]) == [
-        "x0",
         "x1",
         "x2",
         "x3",
-        search.get_feature_names_out()[4],
+        "x4",
+        search.formulas_[0],
     ]
 
 
@@ -205,9 +219,58 @@ def test_a_leak_and_a_pipeline_that_drops_new_columns_are_pointed_out():
     X = X[["sales", HOSTILE]]
     with pytest.warns(UserWarning, match="refund gives the target away"):
         assert FeatureSearch(Ridge()).fit(X.assign(refund=np.exp(y / 9)), y).leaks_ == ["refund"]
-    blind = make_pipeline(make_column_transformer(("passthrough", list(X))), Ridge())
+    blind = make_pipeline(FunctionTransformer(lambda table: table.iloc[:, :2]), Ridge())
     with pytest.warns(UserWarning, match="ignores new columns"):
         assert FeatureSearch(blind).fit(X, y).formulas_ == []
+
+
+def test_a_pipeline_that_picks_columns_by_name_is_searched_and_told_how_to_take_them():
+    X, y = shops()
+    columns = ("passthrough", ["sales", HOSTILE]), (OneHotEncoder(), ["town"])
+    by_name = make_pipeline(make_column_transformer(*columns), Ridge())
+    with pytest.warns(UserWarning, match="picks its columns by name"):
+        search = FeatureSearch(by_name, random_state=0).fit(X, y)
+    wide = search.transform(X)
+    assert (
+        search.estimator_.fit(wide, y).score(wide, y) > 0.95 > 0.7 > by_name.fit(X, y).score(X, y)
+    )
+
+
+def test_an_arrays_columns_have_one_naming_even_if_a_pipeline_gives_others():
+    X = np.random.default_rng(0).uniform(1, 9, size=(500, 3))
+    search = FeatureSearch(Ridge(), max_features=1, random_state=0).fit(X, X[:, 0] / X[:, 1])
+    assert list(search.get_feature_names_out(["a", "b", "c"])) == ["a", "b", "c", "a / b"]
+    wide = search.set_output(transform="pandas").transform(X)
+    np.testing.assert_allclose(wide[search.formulas_[0]], wide.x1 / wide.x2)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_units_do_not_matter(unit):
+    X = np.random.default_rng(0).uniform(-1, 1, size=(600, 3))
+    search = FeatureSearch(general("linear", False), max_features=1, random_state=0)
+    assert search.fit(X * unit, X[:, 0] * X[:, 1]).formulas_ in (["x1 * x2"], ["x2 * x1"])
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features")
+@pytest.mark.parametrize("model", ["linear", "xgboost"])
+def test_an_empty_column_and_names_of_two_levels_are_searched(model):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, size=(900, 3)), columns=list("abc"))
+    y, odd = np.sin(X.a - X.b), X.assign(empty=np.nan, blank=None)
+    for table in (odd, X.set_axis(pd.MultiIndex.from_product([["m"], list("abc")]), axis=1)):
+        search = FeatureSearch(general(model, False), random_state=0).fit(table, y)
+        assert search.transform(table).shape[1] > table.shape[1]
+
+
+def test_an_infinite_cell_and_a_class_that_comes_late_are_named(project):
+    X, y = shops(600)
+    X = X.drop(columns=HOSTILE).assign(y=np.where(y > 3, "high", "low")).sort_values("day")
+    command = "suggest", "t.csv", "--target=y", "--time=day"
+    X.assign(sales=X.sales.where(X.index != 7, np.inf)).to_csv(project.path / "t.csv", index=False)
+    message = project.featbench(*command, "--model=linear", exits=2)
+    assert ("infinite values in sales" in message, "dates" in message) == (True, False)
+    X.iloc[-20:, -1] = "middle"
+    X.to_csv(project.path / "t.csv", index=False)
+    assert "for xgboost" in project.featbench(*command, "--model=xgboost")
 
 
 @pytest.mark.parametrize(
@@ -217,11 +280,14 @@ def test_a_leak_and_a_pipeline_that_drops_new_columns_are_pointed_out():
         ("(a - b) + b - 2 * 1", "a - 2"),
         ("1 / (a + b) / a", "1 / (a + b) / a"),
         ("-(a - b)", "b - a"),
-        ("max(3 - a, 0) * `c d`", "max(3 - a, 0) * `c d`"),
+        ("max(3 - a, 0) * `c d`", "max(3 - a; 0) * `c d`"),
     ],
 )
 def test_formulas_are_simplified(typed, simplified):
-    assert str(parse(typed, pd.DataFrame(np.ones((1, 3)), columns=["a", "b", "c d"]))) == simplified
+    assert (
+        formula(parse(typed, pd.DataFrame(np.ones((1, 3)), columns=["a", "b", "c d"])))
+        == simplified
+    )
 
 
 def test_the_command_writes_a_table_a_function_and_a_page(project):

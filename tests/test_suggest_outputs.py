@@ -10,11 +10,15 @@ import polars as pl
 import pytest
 
 import featbench
+from featbench.comparison.splits import SplitRule
 from featbench.data import writing
+from featbench.data.rows import given_rows
 from featbench.data.tables import Table
 from featbench.models.general import general
 from featbench.search.families.curves import curves
+from featbench.search.formulas.notation import formula
 from featbench.search.sample import Sample
+from featbench.search.training import Training
 
 OWN = [
     ";day;time;version;code;flag;card;weight;zip;=name;y",
@@ -128,7 +132,9 @@ def test_a_level_is_named_only_if_30_rows_share_it(rows, is_named):
 
 def test_a_rare_class_and_a_cut_beside_few_rows_are_not_named():
     x = np.arange(100.0)
-    sample = Sample(x[:, None], np.where(x < 80, "healthy", "leprosy").astype(object), True, x)
-    assert sample.target_names == ["target == rare class 2"]
-    hinges = {str(term) for term in curves(sample, sample.numeric[0]) if term.op == "max"}
-    assert hinges == {"max(x1 - 50, 0)", "max(50 - x1, 0)"}
+    y = np.where(x < 80, "healthy", "leprosy").astype(object)
+    rows, rng = given_rows("", x[:, None], y, SplitRule()), np.random.default_rng(0)
+    sample = Sample(Training(rows, np.arange(100), np.arange(100), rng), True, None, rng)
+    assert list(map(formula, sample.target_terms)) == ["(target == 'healthy')"]
+    hinges = {formula(term) for term in curves(sample, sample.numeric[0]) if term.op.name == "max"}
+    assert hinges == {"max(x1 - 50; 0)", "max(50 - x1; 0)"}

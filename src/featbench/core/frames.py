@@ -285,7 +285,10 @@ def _with_pandas_columns(X: Any, added: Mapping[str, Array]) -> Frame:
     import pandas
 
     new = pandas.DataFrame(added, X.index)
-    if not all(isinstance(label, str) for label in X.columns):
+    if X.columns.nlevels > 1:
+        padding = ("",) * (X.columns.nlevels - 1)
+        new.columns = pandas.MultiIndex.from_tuples([(name, *padding) for name in added])
+    elif all(isinstance(label, NUMBERS) for label in X.columns):
         # scikit-learn refuses a mix of numbered and named columns, so the numbering goes on.
         new.columns = max(X.columns) + 1 + np.arange(len(added))
     widened: Frame = pandas.concat([X, new], axis=1)

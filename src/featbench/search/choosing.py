@@ -26,7 +26,7 @@ from .trial import Trial
 
 SMOOTH_ROWS = 4_000  # to judge a model on that may take time with the square of its rows
 JUDGED_SHARE = 1 / 4  # of the training rows, which are held out to judge on
-MIN_JUDGED_ROWS = 1_000  # on fewer, luck would throw out more good features for trees than bad ones
+MIN_JUDGED_ROWS = 700  # on fewer, luck would throw out more good features for trees than bad ones
 
 
 @dataclass
@@ -63,12 +63,16 @@ class Chooser:
                 offers += ranking.by_family
             if self.kind == "linear":
                 return [bounded(term) for term in offers[0]]
-            if self.kind == "trees" and JUDGED_SHARE * len(training.fitted_rows) < MIN_JUDGED_ROWS:
+            if self.is_unjudged(training):
                 return [bounded(term) for term in ranking.clearly_best(self.max_features)]
             if not (offers := [[bounded(term) for term in terms] for terms in offers if terms]):
                 return []
         judge = Judge(self._inner_trial(training, rng), self.max_features)
         return judge.best_of(offers, one_by_one=self.kind == "smooth")
+
+    def is_unjudged(self, training: Training) -> bool:
+        """Tell whether trees get the best ranked candidates, as the rows are too few to judge."""
+        return self.kind == "trees" and JUDGED_SHARE * len(training.fitted_rows) < MIN_JUDGED_ROWS
 
     def _inner_trial(self, training: Training, rng: np.random.Generator) -> Trial:
         """Hold out the last of the training rows by unit, which keeps groups and times together."""

@@ -12,7 +12,7 @@ def column_picker(estimator: Fittable) -> Estimator | None:
     """Return the estimator's first `ColumnTransformer`, if it would drop any column that is new."""
     from sklearn.compose import ColumnTransformer
 
-    parts = getattr(estimator, "get_params", dict)().values()
+    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     picker = next((part for part in parts if isinstance(part, ColumnTransformer)), None)
     if picker is None or picker.remainder != "drop":
         return None

@@ -21,6 +21,7 @@ from .trial import Trial
 FALSE_CLAIMS = 0.035  # the accepted chance of keeping features that gain nothing, after all folds
 EARLY_FALSE_CLAIMS = 0.01  # the same for each chance to stop early
 LEAST_GAIN = 0.005  # a smaller one does not repay a new column
+HOPE = 0.03  # the proof goes on while a gain this large is still possible
 ENOUGH_ROWS = 1_000  # held out, before a gain may end the proof
 SEEDS = 3  # pairs of fits, for a model whose luck is large
 
@@ -65,6 +66,8 @@ class Proof:
     def is_gain(self, effect: Effect, error_rate: float = FALSE_CLAIMS) -> bool:
         """Tell whether the effect is a sure gain, and large enough to be worth having."""
         is_better = decide(effect, Limit(), error_rate=error_rate) is Verdict.BETTER
+        if self.in_time_order and effect.high >= 0:  # few stretches make the old score unsure too
+            return False
         return is_better and self.attempts[0].trial.is_worth(effect.change, LEAST_GAIN)
 
     def may_gain(self, effect: Effect) -> bool:
@@ -78,7 +81,9 @@ class Proof:
             return not self.in_time_order or self._outlasts_luck(effect)
         if len(self.attempts) > 1 and effect.change >= 0:
             return True
-        return has_enough_rows and not self.may_gain(effect) and not self.is_gain(effect)
+        trial = self.attempts[0].trial
+        is_hopeful = trial.is_worth(effect.change, LEAST_GAIN) or trial.is_worth(effect.low, HOPE)
+        return has_enough_rows and not is_hopeful
 
     def _outlasts_luck(self, effect: Effect) -> bool:
         """Tell whether a gain is surely more than the error that lasts from stretch to stretch.
@@ -89,7 +94,7 @@ class Proof:
         return (1 + effect.high) ** 2 < 1 - self._lasting_share()
 
     def _lasting_share(self) -> float:
-        """Return the share of the model's squared error that neighbouring stretches have in common."""
+        """Return the share of the model's squared error that neighbouring stretches share."""
         shares = []
         for trial, _, _ in self.attempts:
             held_out = trial.base.held_out

@@ -3,7 +3,7 @@
 In each fold, on its training rows alone:
 
 1. Fit the model as it is, and probe what kind it is (`model_kind`).
-2. Ask the `families` for `proposals`, and choose a few in the way that suits the model (`choosing`).
+2. Ask the `families` for `proposals`, and choose a few that suit the model (`choosing`).
 3. Refit the model with them, and compare the two on the fold's held-out rows (`proof`).
 
 If that proves a gain, the features are learnt from all the rows. docs/search.md explains more.
@@ -28,6 +28,7 @@ from .formulas.terms import Term
 from .pipelines import column_picker
 from .proof import ENOUGH_ROWS, SEEDS, Attempt, Proof, on_fresh_rows
 from .result import MIN_ROWS, Outcome, SearchResult
+from .selection.judging import pruned
 from .timeline import Timeline
 from .training import Training, sampled
 from .trial import Trial
@@ -50,7 +51,7 @@ def search(
     With `each`, also measure what each feature adds to those before it, at one fit for each.
     """
     table, holdouts = frames.as_columns(rows.X), rows.splitter().holdouts
-    folds = [fold for fold in holdouts.parts if _can_search(rows, fold)][:MAX_FOLDS]
+    folds = [fold for fold in holdouts.parts if _has_enough_rows(fold)][:MAX_FOLDS]
     if not folds:
         return SearchResult(Outcome.TOO_FEW_ROWS)
     progress = progress or Progress()
@@ -66,12 +67,13 @@ def search(
     first = proof.attempts[0].trial
     found = SearchResult(
         Outcome.NOTHING_PROPOSED,
-        leaks=chooser.leaks or [],
+        # The time foretells any series that moves slowly, if the rows around it are known.
+        leaks=[name for name in chooser.leaks or () if name != rows.rule.column],
         model_kind=chooser.kind,
         n_folds=len(proof.attempts),
         n_held_out_rows=proof.n_rows,
         split=holdouts.about,
-        lacks_horizon=holdouts.in_time_order and not (timeline and timeline.horizon),
+        lacks_horizon=rows.rule.times is not None and not (timeline and timeline.horizon),
         picks_columns=column_picker(first.fitted) is not None,
     )
     if not (tried := [attempt for attempt in proof.attempts if attempt.terms]):
@@ -92,9 +94,7 @@ def search(
     progress.update(len(folds), len(folds) + 2, "learning from all the rows")
     every_row = np.arange(rows.rule.first_test_row or len(rows.y))
     training = Training(rows, every_row, holdouts.units, np.random.default_rng(seed))
-    # After one fold, its own features are proven. After several, it is the search that is.
-    terms = chooser.choose(training, first.fitted) if found.n_folds > 1 else []
-    terms = terms or [_bounded_anew(term, training) for term in found.candidates]
+    terms = _final_terms(chooser, proof, training)
     found.features = named(terms, frames.labels(table))
     found.learnt = training.learner.learnt_for(terms)
     if each:
@@ -103,10 +103,8 @@ def search(
     return replace(found, outcome=Outcome.PROVEN, gain=on_fresh_rows(found.gain))
 
 
-def _can_search(rows: Rows, fold: Fold) -> bool:
-    """A fold needs enough rows, and a model cannot be scored on a class that it never met."""
-    has_rows = len(fold.train) >= MIN_ROWS // 2 and len(fold.test) >= MIN_ROWS // 6
-    return has_rows
+def _has_enough_rows(fold: Fold) -> bool:
+    return len(fold.train) >= MIN_ROWS // 2 and len(fold.test) >= MIN_ROWS // 6
 
 
 def _outer_trial(model: Model, rows: Rows, fold: Fold, units: Integers, seed: int) -> Trial:
@@ -121,13 +119,18 @@ def _outer_trial(model: Model, rows: Rows, fold: Fold, units: Integers, seed: in
     try:
         return Trial(model, training, Fold(training.fitted_rows, scored), values, seed)
     except (ValueError, TypeError) as error:
-        _add_note_about_text(error, frames.as_columns(rows.X))
+        _add_likely_cause(error, frames.as_columns(rows.X))
         raise
 
 
-def _bounded_anew(bounded: Term, training: Training) -> Term:
-    term = bounded.args[0]
-    return with_bounds(term, training(term))
+def _final_terms(chooser: Chooser, proof: Proof, training: Training) -> list[Term]:
+    """One fold proves its own features. Several prove the search, which is then run again."""
+    trials = [attempt.trial for attempt in proof.attempts]
+    if len(trials) > 1 and (terms := chooser.choose(training, trials[0].fitted)):
+        return pruned(trials, terms) if chooser.is_unjudged(training) else terms
+    chosen = next(attempt.terms for attempt in proof.attempts if attempt.terms)
+    unbounded = (bounded.args[0] for bounded in chosen)
+    return [with_bounds(term, training(term)) for term in unbounded]
 
 
 def _has_seeds(trial: Trial) -> bool:
@@ -146,19 +149,21 @@ def _cumulative_gains(proof: Proof, terms: list[Term]) -> list[Effect]:
         terms = list(proof.attempts[0].terms)
     before = [trial.base for trial in trials]
     return [
-        trials[0].effect(before, [trial.result(terms[:count]) for trial in trials])
+        trials[0].effect(before, [trial.result(terms[:count]) for trial in trials], by_fit=False)
         for count in range(1, len(terms) + 1)
     ]
 
 
-def _add_note_about_text(error: Exception, X: Columns) -> None:
-    """Name any columns that are not numbers, the likeliest reason why the model failed to fit."""
-    names = [
-        name
-        for name, label in frames.labels(X).items()
-        if not frames.is_numeric(frames.plain(X[label]))
+def _add_likely_cause(error: Exception, X: Columns) -> None:
+    """Name the columns that are the likeliest reason why the model failed to fit."""
+    columns = frames.columns(X)
+    infinite = [
+        n for n, values in columns.items() if values.dtype.kind == "f" and np.isinf(values).any()
     ]
-    if names:
+    others = [name for name, values in columns.items() if values.dtype.kind != "f"]
+    if infinite:
+        error.add_note(f"The table has infinite values in {listed(infinite)}.")
+    elif others:
         error.add_note(
-            f"The model must take the table as it is, with the text or dates in {listed(names)}."
+            f"The model must take the table as it is, with the text or dates in {listed(others)}."
         )

@@ -13,7 +13,7 @@ from .formulas.operation import Tables
 
 MAX_LEARNT_ROWS = 40_000  # more would only cost time and memory
 ROWS_AT_ONCE = 20_000  # that are scored, which bounds the memory used
-TOLERANCE = 0.01  # of the solver; a closer fit predicts no better
+TOLERANCE = 0.05  # of the solver; a closer fit predicts no better
 
 # The row of each token, and its digest.
 Tokens = tuple[Integers, Integers]

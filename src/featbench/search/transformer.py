@@ -35,8 +35,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Add the features that an estimator cannot learn unaided, if they prove their worth.
 
     `fit` tries ratios and other formulas, the history of each series, what other rows with the same
-    level say, what lies inside strings, and the nearest rows. It keeps a few only if the same search
-    surely lowers the estimator's loss on rows that it has not seen, so it may add nothing.
+    level say, what lies inside strings, and the nearest rows. It keeps a few only if the
+    search surely lowers the estimator's loss on rows that it has not seen, so it may add nothing.
 
     Parameters
     ----------
@@ -54,7 +54,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     time : str, default=None
         The column of dates or numbers that puts the rows in order. Features may then look back.
     horizon : str, timedelta or float, default=None
-        How far ahead rows are predicted, such as "28d" or "6h", or a number if `time` holds numbers.
+        How far ahead rows are predicted, such as "28d" or "6h", or a number if `time` is one.
         A row sees only targets that are at least this much older. With None it sees no past target.
     series : str or list of str, default=None
         The columns that name a series, such as a shop and a product. By default they are found.
@@ -166,9 +166,9 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Columns, y: Vector | None = None) -> Columns:
         """Add a column for each formula.
 
-        Each new column is its training median where the formula is undefined. No row's values depend
-        on its own target, even if it was a training row. A row gets the same values alone as in a
-        batch, except that it may look back at earlier rows of the batch if `time` is set.
+        Each new column is its training median where the formula is undefined. No row's values
+        depend on its own target, even if it was a training row. A row gets the same values alone as
+        in a batch, except that it may look back at earlier rows of the batch if `time` is set.
 
         Parameters
         ----------

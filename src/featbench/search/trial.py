@@ -64,10 +64,10 @@ class Trial:
 
         Without `by_fit`, its interval covers only the choice of test rows.
         """
-        scores = [self._scores(fits, passes) for fits in (before, after)]
-        return effect_between(
-            *(s if by_fit else msgspec.structs.replace(s, by_fit=()) for s in scores)
-        )
+        old, new = self._scores(before, passes), self._scores(after, passes)
+        if not by_fit:
+            old, new = (msgspec.structs.replace(scores, by_fit=()) for scores in (old, new))
+        return effect_between(old, new)
 
     def is_worth(self, change: float, least: float) -> bool:
         """Tell whether a change is a gain of at least this share of what there is to gain."""

@@ -44,7 +44,7 @@ def compute_columns(candidate: Stateless, X: Columns) -> list[Array]:
 
 
 def learnt_column(term: Term, rows: Rows, fold: Fold) -> SplitColumn:
-    """Learn a formula from a fold's training rows, as a search does, and compute it for both sides."""
+    """Learn a formula from a fold's training rows, as a search does, and compute it."""
     X, (train, test) = frames.as_columns(rows.X), fold
     learner = Learner(frames.take(X, train), rows.y[train], rows.splitter().folds.units[train])
     bounded = with_bounds(term, learner.evaluate(term))

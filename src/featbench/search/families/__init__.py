@@ -1,4 +1,4 @@
-"""The families of features that a search draws from. Each file here is one, and is found by itself."""
+"""The families of features that a search draws from. Every file here is taken as one."""
 
 import importlib
 import pkgutil

@@ -23,6 +23,7 @@ SEASONS = (1, 7, 364)  # in days; this year ends on the same weekday
 SEASONS_IN_STEPS = (7, 12, 24, 52)  # where the time is a mere number
 WINDOWS = (4, 13, 52)  # in steps
 RECENT_LAGS = 3
+MAX_UNKNOWN_SHARE = 0.1
 LAGGED_COLUMNS, SERIES_KEYS = 5, 6  # how many of the best columns are tried
 BETTER_SERIES = 0.98  # a key joins the series if it leaves less than this share of the error
 
@@ -104,6 +105,11 @@ def past_mean(
     return np.where(end > start, sums / (end - start), np.nan)
 
 
+def or_else(values: Floats, others: Floats) -> Floats:
+    return np.where(np.isnan(values), others, values)
+
+
+OR_ELSE = Operation("or_else", or_else, "{0}, or where that is unknown {1}")
 LAG = Operation("lag", lag, "{0} {2} earlier{by}", learn_history, looks_back=True, holds_rows=True)
 PAST_MEAN = Operation(
     "past_mean",
@@ -120,6 +126,7 @@ class _Series:
 
     def __init__(self, pool: FormulaPool, timeline: Timeline, keys: Sequence[Term]) -> None:
         self.time, self.keys = timeline.time, tuple(keys)
+        self._sample = pool.sample
         self._by = [call(BY, *keys)] if keys else []
         evaluate = pool.sample.all_training_rows
         times = evaluate(self.time)
@@ -135,6 +142,11 @@ class _Series:
     def mean(self, values: Term, age: float, steps: float) -> Term:
         spans = self._written(age), self._written(age + steps * self.step)
         return call(PAST_MEAN, values, self.time, *spans, *self._by)
+
+    def filled(self, term: Term, recent: Term) -> Term:
+        """If many rows have no past so long, give them their series' level and not a median."""
+        unknown = np.isnan(self._sample.values(term)).mean()
+        return call(OR_ELSE, term, recent) if MAX_UNKNOWN_SHARE < unknown < 1 else term
 
     def seasons(self) -> list[float]:
         """List the cycles that are some steps long, and that the rows have been through."""
@@ -186,11 +198,11 @@ def _past_targets(
     yield from (series.mean(target, horizon, steps) for steps in WINDOWS[1:])
     for season in series.seasons():
         age = math.ceil(horizon / season - 1e-9) * season
-        yield series.lag(target, age)
-        yield series.lag(target, age + season)
-        # A season ago, moved by as much as the series has moved since.
+        # The last is the value a season ago, moved by as much as the series has moved since.
         recent, then = (series.mean(target, at, WINDOWS[1]) for at in (horizon, horizon + age))
-        yield weighted_sum((series.lag(target, age), 1), (recent, 1), (then, -1))
+        once, twice = series.lag(target, age), series.lag(target, age + season)
+        for term in (once, twice, weighted_sum((once, 1), (recent, 1), (then, -1))):
+            yield series.filled(term, recent)
 
 
 def _best_keys(pool: FormulaPool, timeline: Timeline) -> tuple[Keys, Keys]:
@@ -219,4 +231,4 @@ def _best_keys(pool: FormulaPool, timeline: Timeline) -> tuple[Keys, Keys]:
     return keys, ()
 
 
-FAMILY = Family(propose, operations=(LAG, PAST_MEAN), for_trees="whole")
+FAMILY = Family(propose, operations=(LAG, PAST_MEAN, OR_ELSE), for_trees="whole")

@@ -3,7 +3,8 @@
 Whole numbers count as levels too, since they may be codes. So do combinations of columns.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -17,9 +18,11 @@ from ..pool import SIGNIFICANT_SCORE, FormulaPool
 from ..sample import Sample
 from ..tokens import Tokens, in_batches, learn_weights, rows_to_learn_from, score_tokens
 
-PRIOR_ROWS = 3  # shrinks a small group's mean towards the overall mean
-PENALTY = 0.3  # of the fit over all levels
+PRIOR_ROWS = 2  # shrinks a small group's mean towards the overall mean
+PENALTY = 0.15  # of the fit over all levels
 LEAST_SCORE = 2.5  # of a combination, in standard deviations
+SMALL_RANGE = 32  # a number with so few values, such as an hour, is always tried as a key
+KNOTS = 8  # of the curve that tells a quantity from a code
 FEW_LEVELS = 12  # a model can learn about this many levels one by one, unaided
 
 # How many of the best are used, since the number of combinations grows fast with them.
@@ -31,12 +34,11 @@ def learn_means(rows: Array, values: Floats, keys: Integers) -> Tables:
     is_known = np.isfinite(values)
     levels, codes = np.unique(keys[is_known], return_inverse=True)
     cells = rows["fold"][is_known].astype(int) * len(levels) + codes
+    others = 1 - np.eye(FOLDS + 1)  # and no training row is in the last fold
     sums, counts = (
-        np.bincount(cells, weights, (FOLDS + 1) * len(levels)).reshape(FOLDS + 1, -1)
+        others @ np.bincount(cells, weights, (FOLDS + 1) * len(levels)).reshape(FOLDS + 1, -1)
         for weights in (values[is_known], None)
     )
-    others = 1 - np.eye(FOLDS + 1)  # and no training row is in the last fold
-    sums, counts = others @ sums, others @ counts
     overall = sums.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
     means = (sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS)
     return {"keys": levels, "means": np.hstack([means, overall])}
@@ -115,33 +117,52 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
 
 
 def _informative_keys(pool: FormulaPool) -> list[Term]:
-    """Return the best keys. A number of many values is one only if they say more than its size."""
-    sample, residuals = pool.sample, pool.additive_residuals
+    """Return the best keys. A number of many values is one only if it acts as a code does."""
+    sample = pool.sample
     return [
         key
         for key in pool.keys
-        if key in sample.categorical
-        or sample.n_levels(key) <= 2 * FEW_LEVELS
-        or _score(_statistics(sample, [key], residuals), residuals) > SIGNIFICANT_SCORE
+        if key in sample.categorical or sample.n_levels(key) <= SMALL_RANGE or _is_code(pool, key)
     ][:MAX_KEYS]
 
 
+def _is_code(pool: FormulaPool, key: Term) -> bool:
+    """Tell whether a number's exact value says more of the target than a smooth curve does."""
+    values = pool.sample.clipped(key)
+    hinges = [
+        np.maximum(values - knot, 0) for knot in np.quantile(values, np.arange(KNOTS) / KNOTS)
+    ]
+    return any(
+        _score(_statistics(pool.sample, [key], signals), signals) > SIGNIFICANT_SCORE
+        for signals in (_left_by(hinges, pool.target), pool.additive_residuals)
+    )
+
+
 def _best_combinations(pool: FormulaPool, keys: Sequence[Term]) -> list[tuple[Term, ...]]:
-    """Return the pairs and triples of keys that best explain what single keys leave unexplained."""
+    """Choose pairs and triples of keys, each for what it adds to single and earlier ones."""
     sample, signals = pool.sample, pool.additive_residuals
-    singles = [column for key in keys for column in _statistics(sample, [key], signals)]
-    design = np.column_stack([np.ones(sample.n_rows), *singles])
-    residuals = signals - design @ np.linalg.lstsq(design, signals, rcond=None)[0]
+    statistics = cache(lambda key_set: _statistics(sample, key_set, signals))
+    residuals = _left_by([column for key in keys for column in statistics((key,))], signals)
+    options: list[tuple[Term, ...]] = list(combinations(keys, 2))
+    chosen: list[tuple[Term, ...]] = []
+    while options and len(chosen) < MAX_COMBINATIONS:
+        scores = {key_set: _score(statistics(key_set), residuals) for key_set in options}
+        best = max(options, key=lambda key_set: scores[key_set] - len(key_set))  # shorter wins ties
+        if scores[best] < LEAST_SCORE:
+            break
+        chosen.append(best)
+        residuals = _left_by(statistics(best), residuals)
+        triples = (triple for triple in combinations(keys, 3) if set(best) < set(triple))
+        options = [
+            key_set for key_set in dict.fromkeys([*options, *triples]) if key_set not in chosen
+        ]
+    return chosen
 
-    def scored(key_sets: Iterable[tuple[Term, ...]]) -> dict[tuple[Term, ...], float]:
-        return {keys: _score(_statistics(sample, keys, signals), residuals) for keys in key_sets}
 
-    scores = scored(combinations(keys, 2))
-    for pair in sorted(scores, key=lambda pair: -scores[pair])[:AVERAGING_KEYS]:
-        triples = scored(triple for triple in combinations(keys, 3) if set(pair) < set(triple))
-        scores |= {triple: score for triple, score in triples.items() if score > scores[pair] + 1}
-    likely = [key_set for key_set in scores if scores[key_set] > LEAST_SCORE]
-    return sorted(likely, key=lambda key_set: -scores[key_set])[:MAX_COMBINATIONS]
+def _left_by(columns: Sequence[Floats], signals: Floats) -> Floats:
+    """Return what a line through these columns leaves of the signals."""
+    design = np.nan_to_num(np.column_stack([np.ones(len(signals)), *columns]))
+    return np.asarray(signals - design @ np.linalg.lstsq(design, signals, rcond=None)[0])
 
 
 def _statistics(sample: Sample, keys: Sequence[Term], signals: Floats) -> list[Floats]:

@@ -16,7 +16,7 @@ from ..formulas.rounding import round_significant
 from ..formulas.terms import Term, call, weighted_sum
 from ..pool import FormulaPool
 from ..sample import Sample
-from ..tokens import rows_to_learn_from
+from ..tokens import in_batches, rows_to_learn_from
 
 LATITUDE, LONGITUDE = (
     "latitude|lat|northing|(?<![a-z])y$",
@@ -80,15 +80,15 @@ def nearby_mean(learnt: Tables, rows: Array, n_neighbours: float, *columns: Floa
     """Average the nearest training rows outside each row's own fold. Nearer ones count more."""
     queries, means = as_points(learnt, columns), np.full(len(rows), np.nan)
     for fold in np.unique(rows["fold"]):
-        asking, others = rows["fold"] == fold, learnt["folds"] != fold
+        asking, others = np.flatnonzero(rows["fold"] == fold), learnt["folds"] != fold
         points, values = learnt["points"][others].astype(float), learnt["values"][others]
-        if count := min(int(n_neighbours), len(points)):
-            found = np.sort(nearest(points, queries[asking], count))
-            squares = sum(
-                (p[found] - q[asking, None]) ** 2 for p, q in zip(points.T, queries.T, strict=True)
-            )
+        count = min(int(n_neighbours), len(points))
+        for batch in in_batches(len(asking)) if count else ():
+            these = queries[asking[batch]]
+            found = np.sort(nearest(points, these, count))
+            squares = ((points[found] - these[:, None]) ** 2).sum(axis=2)
             weights = 1 / (squares + squares.max(axis=1, keepdims=True) / count + 1e-300)
-            means[asking] = (weights * values[found]).sum(axis=1) / weights.sum(axis=1)
+            means[asking[batch]] = (weights * values[found]).sum(axis=1) / weights.sum(axis=1)
     return means
 
 

@@ -19,9 +19,9 @@ from .levels import COUNT, MEAN
 
 NUMBER_IN_TEXT = r"(?:(?<![\w.-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-DATE_IN_TEXT = (
-    r"(?<!\w)(\d{1,4}|[a-z]{3,9})[-/. ](\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/. ]|, )(\d{1,4})(?!\d)"
-    r"(?:\D{1,4}(\d\d?):(\d\d)(?::\d\d)? ?([ap]m)?)?"
+DATE_IN_TEXT = (  # it only looks ahead, so that a word before a date cannot use up its start
+    r"(?<!\w)(?=(\d{1,4}|[a-z]{3,9})[-/. ](\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/. ]|, )"
+    r"(\d{4}|\d\d?)(?!\d)(?:\D{1,4}(\d\d?):(\d\d)(?::\d\d)? ?([ap]m)?)?)"
 )
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 PLACES = (1.0, 2.0, -1.0)  # of a number or a word; -1 is the last
@@ -136,7 +136,8 @@ TEXT_SCORE = Operation(
 
 def propose(pool: FormulaPool) -> Iterator[Term]:
     """Yield the numbers and dates in any string, and the words of columns with many strings."""
-    sample, prose = pool.sample, []
+    sample = pool.sample
+    prose: list[Term] = []
     for column in sorted(sample.texts, key=lambda column: -sample.n_levels(column)):
         if date := _best_date(sample, column):
             yield from (date, *(call(part, date) for part in DATE_PARTS))

@@ -9,10 +9,12 @@ import numpy as np
 from ...core import frames
 from ...core.types import Array, Columns, Integers, Vector
 from .columns import column_terms
-from .identities import assign_folds, identify
-from .operation import Tables
+from .identities import BY, assign_folds, digest, identify
+from .operation import Operation, Tables
 from .readers import READERS, TARGET
-from .terms import PRODUCT, SUM, Term
+from .terms import PRODUCT, SUM, Term, call
+
+_DIGEST = Operation("digest", digest)
 
 
 @dataclass
@@ -68,6 +70,8 @@ class Evaluator:
             return op.compute(self.X[self._labels[term.args[0]]])
         if op == TARGET:
             return op.compute(self.y, self.X.shape[0], *term.args)
+        if op == BY:  # many combinations share a key, and text is slow to hash
+            return op.compute(*(self(call(_DIGEST, key)) for key in term.args))
         if op.learn:
             args = self.arguments(term.args[op.summarises :])
             return op.compute(self.learnt.tables_of(term), self.rows, *args)

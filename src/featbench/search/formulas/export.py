@@ -41,7 +41,7 @@ NUMBERS = (int, float, np.number, np.bool_, decimal.Decimal)
 {constants}
 
 def add_features(table, target=None):
-    """The table's own columns, then the new ones. Only later rows see any `target` that is given."""
+    """Return the table with the new columns. Only later rows see any `target` that is given."""
     plain_dict = isinstance(table, dict)
     column = table if plain_dict else {{name: table[at] for name, at in labels(table).items()}}
     with np.errstate(all="ignore"):
@@ -83,7 +83,7 @@ class Export:
         return file.getvalue()
 
     def source(self, arrays_file: str = "") -> str:
-        """Return the module. It reads its arrays from this file beside it, or else ends with them."""
+        """Return the module. It reads its arrays from this file beside it, or ends with them."""
         helpers = _Helpers(self._parts)
         imports = {"import decimal", *helpers.imports}
         ending = []

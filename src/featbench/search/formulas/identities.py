@@ -17,7 +17,7 @@ ROW_TYPE = [("digest", "u8"), ("fold", "i1")]
 
 
 def digest(values: Array) -> Integers:
-    """Return 64 bits for each value. A fraction's last digits, which files may lose, are ignored."""
+    """Return 64 bits for each value. A fraction's last digits, which files lose, are ignored."""
     if values.dtype.kind == "u":
         return values
     if values.dtype.kind == "O":

@@ -66,7 +66,9 @@ def read_target(target: Vector | None, n_rows: int, label: str | None = None) ->
     """Read the target as numbers, or as 1 for the class with this label. NaN means not known."""
     if target is None:
         return np.full(n_rows, np.nan)
-    values = plain(np.ravel(target) if len(getattr(target, "shape", ())) == 2 else target)
+    if np.ndim(target) == 2:  # type: ignore[arg-type]
+        target = np.asarray(target).ravel()
+    values = plain(target)
     if len(values) != n_rows:
         raise ValueError(f"the target has {len(values):,} values for {n_rows:,} rows")
     if label is None:

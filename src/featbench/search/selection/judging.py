@@ -56,3 +56,15 @@ class Judge:
         return (
             self.trial.is_worth(effect.change, PRICE * n_features) and effect.p_value < ERROR_RATE
         )
+
+
+def pruned(trials: Sequence[Trial], terms: Sequence[Term]) -> list[Term]:
+    """Halve the ranked terms for as long as the later half, over these folds, earns nothing."""
+    results = [trial.result(terms) for trial in trials]
+    while (fewer := len(terms) // 2) > 0:
+        shorter = [trial.result(terms[:fewer]) for trial in trials]
+        change = trials[0].effect(shorter, results, by_fit=False).change
+        if trials[0].is_worth(change, PRICE * (len(terms) - fewer)):
+            break
+        terms, results = terms[:fewer], shorter
+    return list(terms)

@@ -21,9 +21,9 @@ MIN_SHARE_OF_BEST = 0.25  # of the best one's importance, where the model does n
 LINEAR_SCORE = 2.5  # standard deviations, from which a line's gain counts
 
 # The boosted model only ranks formulas, so it is small and fast rather than accurate.
-N_TREES = 32
+N_TREES = 24
 MAX_ROWS_PER_TREE = 3_000
-LEARNING_RATE = 0.2
+LEARNING_RATE = 0.25
 TREE_SETTINGS = {"max_leaf_nodes": 16, "min_samples_leaf": 10, "max_features": 0.3}
 
 

@@ -1,0 +1,294 @@
+"""Each family finds what it is for, shows no row its own target, and exports what it computes."""
+
+import io
+import pickle
+import runpy
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import Ridge
+
+import featbench
+from featbench import FeatureSearch
+from featbench.models.general import general
+from featbench.search.families import operations
+from featbench.search.formulas.evaluation import Evaluator, Learner
+from featbench.search.formulas.export import Export
+from featbench.search.formulas.notation import formula
+from featbench.search.formulas.parsing import parse
+from featbench.search.formulas.words import in_words
+
+FROM_OTHER_ROWS = [
+    "mean(target by shop)",
+    "mean(target - 2 * size by shop and kind)",
+    "mean((target == '3') by word(name; 1))",
+    "count(by pattern(name) and zip)",
+    "level_score(target; shop; kind; zip)",
+    "text_score(target; name; kind)",
+    "nearby_mean(target; 5; lat; lon)",
+]
+FROM_THE_PAST = [
+    "lag(target; day; '7d' by shop)",
+    "or_else(lag(target; day; '14d' by shop); past_mean(target; day; '7d'; '21d'))",
+    "size - lag(size; day; '1d' by shop and kind)",
+]
+FROM_ONE_ROW = [
+    "number_in(name; -1) / length(name)",
+    "weekday(date_in(name; 'dmy'))",
+    "std(lat; lon; size) * count_positive(lat; lon)",
+    "sine(day_of_year(day); 365) + cosine(size; 7)",
+    "(kind == 'it\\'s \\x3cb\\x3e\\x2c ok') * `a b`",
+]
+EVERY_FORMULA = [*FROM_OTHER_ROWS, *FROM_THE_PAST, *FROM_ONE_ROW]
+
+
+def table(rows=600, seed=0):
+    rng = np.random.default_rng(seed)
+    words = rng.choice(["red", "green", "Blue"], rows)
+    X = pd.DataFrame(
+        {
+            "day": np.datetime64("2024-01-01") + rng.integers(60, size=rows),
+            "shop": rng.integers(20, size=rows),
+            "kind": rng.choice(["NA", "None", "it's <b>, ok"], rows),
+            "zip": rng.choice(["01234", "00077", "90210"], rows),
+            "name": [f"{w} on {n % 28 + 1}/3/2021, {n} kg" for n, w in enumerate(words)],
+            "lat": rng.integers(9, size=rows) / 3,
+            "lon": rng.integers(9, size=rows) / 7,
+            "size": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows)),
+            "a b": rng.random(rows),
+        }
+    )
+    return X, rng.integers(5, size=rows).astype(float)
+
+
+def learnt_from(X, y, formulas):
+    terms = {text: parse(text, X, operations()) for text in formulas}
+    return terms, Learner(X, y, np.arange(len(y))).learnt_for(terms.values())
+
+
+def values(terms, learnt, X, y=None):
+    return np.array(list(map(Evaluator(X, y, learnt), terms.values())))
+
+
+def test_these_formulas_cover_every_familys_operations():
+    X = table()[0]
+    used = {part.op for text in EVERY_FORMULA for part in parse(text, X, operations()).walk()}
+    assert set(operations()) <= used
+
+
+@pytest.mark.parametrize("text", EVERY_FORMULA)
+def test_a_formula_is_written_as_it_is_read_and_has_plain_words(text):
+    term = parse(text, table()[0], operations())
+    assert formula(term) == text
+    assert not set(text) & set('[]{}<>":,')  # which XGBoost or LightGBM would refuse in a name
+    assert not set(in_words(term)) & set("{};_")
+
+
+def test_no_row_nor_its_copy_meets_its_own_target():
+    X, y = table()
+    X, y = pd.concat([X, X[:1]], ignore_index=True), np.r_[y, y[0]]
+    formulas = [*FROM_OTHER_ROWS, *FROM_THE_PAST]
+    before = values(*learnt_from(X, y, formulas), X, y)
+    for rows in ([0, 600], [299], [599]):
+        changed = y.copy()
+        changed[rows] = 3 if y[rows[0]] != 3 else 1_000
+        after = values(*learnt_from(X, changed, formulas), X, changed)
+        np.testing.assert_array_equal(after[:, rows], before[:, rows])
+        assert (after[0] != before[0]).any()  # other rows do see it
+
+
+def test_history_is_what_pandas_gives_and_sees_nothing_younger_than_its_age():
+    days = pd.date_range("2024-01-01", periods=50)
+    X = pd.DataFrame({"day": np.tile(days, 3), "shop": np.repeat(list("abc"), 50)})
+    y = pd.Series(np.random.default_rng(0).normal(size=150))
+    is_old = (X.day < days[30]).to_numpy()
+    formulas = ["lag(target; day; '3d' by shop)", "past_mean(target; day; '3d'; '8d' by shop)"]
+    terms, learnt = learnt_from(X[is_old], y[is_old].to_numpy(), formulas)
+    lags = y.groupby(X.shop).shift(3)
+    means = lags.groupby(X.shop).transform(lambda lag: lag.rolling(5, min_periods=1).mean())
+    for rows in (X.index, X.index[~is_old], X.index[~is_old][::-1]):
+        expected = [lags[rows], means[rows]]
+        np.testing.assert_allclose(values(terms, learnt, X.loc[rows], y[rows]), expected)
+    # With no targets given, the last known one is all there is.
+    assert list(values(terms, learnt, X[49:50])[0]) == [y[29]]
+
+
+def test_the_export_and_polars_give_the_same_values_even_from_a_file_read_as_numbers():
+    (X, y), (new, new_y) = table(), table(80, seed=1)
+    terms, learnt = learnt_from(X, y, EVERY_FORMULA)
+    export = Export(terms, learnt)
+    assert "HOLDS TRAINING ROWS" in export.source()
+    assert not {"scipy", "sklearn", "featbench"} & set(
+        export.source().replace(".", " ").split()[9:]
+    )
+    exec(export.source(), module := {})
+    for rows, target in ((X, y), (new, new_y)):
+        expected = values(terms, learnt, rows, target)
+        from_file = pd.read_csv(io.StringIO(rows.to_csv(index=False)))
+        assert from_file.zip.dtype.kind == "i"
+        in_polars = pl.DataFrame({name: rows[name].tolist() for name in rows})
+        np.testing.assert_array_equal(values(terms, learnt, in_polars, target), expected)
+        for given in (rows, from_file):
+            wide = module["add_features"](given, target)
+            np.testing.assert_allclose(wide[EVERY_FORMULA].to_numpy().T, expected, atol=1e-9)
+
+
+def test_an_export_says_what_it_holds():
+    X, y = table()
+    for formulas, words in ((FROM_ONE_ROW, "no training rows"), (FROM_OTHER_ROWS[:1], "a digest")):
+        assert words in Export(*learnt_from(X, y, formulas)).source()[:400]
+
+
+def test_a_new_row_is_the_same_alone_as_in_a_batch():
+    terms, learnt = learnt_from(*table(), [*FROM_OTHER_ROWS, *FROM_ONE_ROW])
+    terms, learnt = pickle.loads(pickle.dumps((terms, learnt)))
+    new = table(9, seed=1)[0]
+    alone = np.hstack([values(terms, learnt, new[row : row + 1]) for row in range(9)])
+    np.testing.assert_array_equal(alone, values(terms, learnt, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "cell", "expected"),
+    [
+        ("number_in(t; 1)", "costs $1,250.50 or -3", 1250.5),
+        ("number_in(t; -1)", "costs $1,250.50 or -3", -3),
+        ("number_in(t; 2)", "B-52 and A-10", 10),
+        ("date_in(t; 'mdy')", "hired 01/02/1970", 1),
+        ("date_in(t; 'mdy')", "Jan 3rd, 1970 6:00 PM", 2.75),
+        ("date_in(t; 'dmy')", "on 1 February 70", 31),
+        ("date_in(t; 'dmy')", "31/02/1970", np.nan),
+        ("day_of_year(t)", "2024-01-01", 0),
+        ("day_of_year(t)", "2025-01-01", 0),
+        ("day_of_month(t)", "2024-02-29", 29),
+        ("(t > 7) + 2 * (t <= 7) + 4 * (t != 7) + t % 4 + t // 2 + log1p(t - 7)", 7, 8),
+    ],
+)
+def test_values_of_single_cells(text, cell, expected):
+    X = pd.DataFrame({"t": [cell]})
+    np.testing.assert_equal(Evaluator(X)(parse(text, X, operations()))[0], expected)
+
+
+def weekly_sales(weeks=150):
+    """Each shop and product has a level that wanders, and a season of its own."""
+    rng = np.random.default_rng(0)
+    shape = 6, 5, weeks
+    season = np.sin(2 * np.pi * (np.arange(weeks) / 52 + rng.random((6, 5, 1))))
+    y = rng.normal(0, 0.3, shape).cumsum(axis=2) + 2 * season + rng.normal(0, 0.3, shape)
+    shop, product, week = np.indices(shape).reshape(3, -1)
+    dates = np.datetime64("2021-01-01") + 7 * week
+    X = pd.DataFrame({"Date": dates, "shop": shop, "product": product, "rain": rng.random(y.size)})
+    return X, y.ravel()
+
+
+@pytest.mark.parametrize("model", ["boosting", "linear"])
+def test_a_series_is_found_and_its_past_is_used_from_the_horizon_on(model):
+    X, y = weekly_sales()
+    is_old = (X.Date < "2023-06-01").to_numpy()
+    search = FeatureSearch(general(model, False), time="Date", horizon="14d", random_state=0)
+    search.fit(X[is_old], y[is_old])
+    assert search.gain_.change < -0.3
+    assert all(key in search.formulas_[0] for key in ("shop", "product", "'14d'"))
+    new, new_y = X[~is_old], y[~is_old]
+    wide, day = search.transform(new, new_y)[search.formulas_], np.datetime64("2023-09-01")
+    changed = search.transform(new, np.where(new.Date >= day, 99, new_y))[search.formulas_]
+    assert new.Date[(changed != wide).any(axis=1)].min() == day + 14
+
+
+def test_with_no_horizon_no_past_target_is_used_and_nothing_that_cannot_vary():
+    X, y = weekly_sales()
+    y = y + np.random.default_rng(1).normal(0, 3, 150)[np.arange(len(y)) % 150]
+    search = FeatureSearch(general("linear", False), time="Date", random_state=0).fit(X, y)
+    shown = " ".join([*search.formulas_, *search.unproven_])
+    assert not any(words in shown for words in ("lag(target", "past_mean(target", "by Date"))
+    assert "A horizon" in search.summary()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"horizon": "7d"}, "needs time"),
+        ({"time": "Date", "horizon": 7}, "such as 28d"),
+        ({"time": "Date", "horizon": "1 month"}, "such as 28d"),
+        ({"time": "Date", "horizon": "0d"}, "such as 28d"),
+        ({"time": "shop", "horizon": "7d"}, "a number above 0"),
+        ({"time": "date"}, "Date"),
+        ({"time": "Date", "series": "shops"}, "shop"),
+    ],
+)
+def test_settings_of_time_are_checked(options, words):
+    with pytest.raises(featbench.BadInput, match=words):
+        FeatureSearch(Ridge(), **options).fit(*weekly_sales(9))
+
+
+def gain_on_new_rows(X, y, model="boosting"):
+    """Search the first 5,000 rows, and return the formulas and the ratio of errors on the rest."""
+    search = FeatureSearch(general(model, False), random_state=0).fit(X[:5_000], y[:5_000])
+    before, after = (
+        np.std(general(model, False).fit(t[:5_000], y[:5_000]).predict(t[5_000:]) - y[5_000:])
+        for t in (X, search.transform(X))
+    )
+    return " ".join(search.formulas_), after / before
+
+
+def test_integer_codes_and_their_combinations_are_levels():
+    rng = np.random.default_rng(0)
+    user, item, other = rng.integers([25, 25, 400], size=(7_000, 3)).T
+    y = rng.normal(size=(25, 25))[user, item] + rng.normal(0, 0.5, 7_000)
+    X = pd.DataFrame({"user": user, "item": item, "other": other, "u": rng.random(7_000)})
+    formulas, ratio = gain_on_new_rows(X, y)
+    assert ("user" in formulas, "item" in formulas, ratio < 0.8) == (True, True, True)
+
+
+def test_numbers_and_words_inside_strings_are_found():
+    rng = np.random.default_rng(0)
+    weight, adjective = rng.integers(1, 900, 7_000), rng.integers(40, size=7_000)
+    names = ["".join(letters) for letters in rng.choice(list("abcdefghij"), (40, 6))]
+    texts = [f"a {names[a]} box of {w} g" for a, w in zip(adjective, weight, strict=True)]
+    y = weight / 300 + rng.normal(size=40)[adjective] + rng.normal(0, 0.2, 7_000)
+    formulas, ratio = gain_on_new_rows(pd.DataFrame({"text": texts, "u": rng.random(7_000)}), y)
+    assert ("number_in(text" in formulas, "text_score" in formulas, ratio < 0.3) == (True,) * 3
+
+
+def test_neighbours_on_a_map_and_a_trips_distance_are_found():
+    rng = np.random.default_rng(0)
+    lat, lon, to_lat, to_lon = rng.uniform(0, 0.2, (4, 7_000)) + np.array([[60], [10], [60], [10]])
+    X = pd.DataFrame({"from_lat": lat, "from_lon": lon, "to_lat": to_lat, "to_lon": to_lon})
+    noise = rng.normal(0, 0.1, 7_000)
+    formulas, ratio = gain_on_new_rows(X, np.sin(120 * lat) * np.sin(120 * lon) + noise)
+    assert ("nearby_mean(target; 8; from_lat; from_lon)" in formulas, ratio < 0.8) == (True, True)
+    formulas, ratio = gain_on_new_rows(X, 50 * np.hypot(to_lat - lat, (to_lon - lon) / 2) + noise)
+    assert (formulas, ratio < 0.6) == (
+        "distance(0.5 * to_lon - 0.5 * from_lon; to_lat - from_lat)",
+        True,
+    )
+
+
+def test_gain_reads_what_the_search_writes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": rng.integers(40, size=2_000), "a,b": rng.uniform(-3, 3, 2_000)})
+    y = rng.normal(size=40)[X.shop] + abs(X["a,b"]) + rng.normal(0, 0.3, 2_000)
+    search = FeatureSearch(Ridge(), random_state=0).fit(X, y)
+    assert list(search.transform(X).columns[2:]) == search.formulas_
+    gains = featbench.gain(Ridge(), X, y, search.formulas_, jobs=0)
+    assert gains["Ridge", "mean(target by shop)"].verdict == "build it"
+    assert "not measured" not in {gains["Ridge", text].verdict for text in search.formulas_}
+    noise = featbench.gain(Ridge(), X, rng.normal(size=2_000), "mean(target by shop)", jobs=0)
+    assert noise["Ridge", "mean(target by shop)"].verdict != "build it"
+    with pytest.raises(featbench.BadInput, match="column"):
+        featbench.gain(Ridge(), X, y, "target - mean(target by shop)")
+
+
+def test_the_command_looks_back_and_writes_its_tables_beside_the_export(project):
+    X, y = weekly_sales()
+    X.assign(y=y).to_csv(project.path / "sales.csv", index=False)
+    options = "--time=Date", "--horizon=2w", "--series=shop", "--series=product", "--model=linear"
+    outputs = "-o", "wide.csv", "--python=features.py"
+    shown = project.featbench("suggest", "sales.csv", "--target=y", *options, *outputs)
+    assert "earlier with the same shop and product" in " ".join(shown.split())
+    assert (project.path / "features.learnt.npz").exists()
+    assert max(map(len, project.text("features.py").splitlines())) < 1_000
+    read, wide = (pd.read_csv(project.path / name) for name in ("sales.csv", "wide.csv"))
+    again = runpy.run_path(project.path / "features.py")["add_features"](read)
+    np.testing.assert_allclose(again.iloc[:, 5:], wide.iloc[:, 5:], atol=1e-9)
