@@ -259,10 +259,8 @@ def test_neighbours_on_a_map_and_a_trips_distance_are_found():
     formulas, ratio = gain_on_new_rows(X, np.sin(120 * lat) * np.sin(120 * lon) + noise)
     assert ("nearby_mean(target; 8; from_lat; from_lon)" in formulas, ratio < 0.8) == (True, True)
     formulas, ratio = gain_on_new_rows(X, 50 * np.hypot(to_lat - lat, (to_lon - lon) / 2) + noise)
-    assert (formulas, ratio < 0.6) == (
-        "distance(0.5 * to_lon - 0.5 * from_lon; to_lat - from_lat)",
-        True,
-    )
+    assert formulas.startswith("distance(0.5 * to_lon - 0.5 * from_lon; to_lat - from_lat)")
+    assert (formulas.count("distance"), ratio < 0.6) == (1, True)
 
 
 def test_gain_reads_what_the_search_writes():

@@ -28,6 +28,9 @@ NEEDS_HORIZON = (
     "No past target was used. A horizon, which says how far ahead you predict, could help: "
     '--time COLUMN --horizon 7d, or time= and horizon="7d".'
 )
+LOOKS_BACK = (
+    "Some features look back at earlier rows. Give new rows together with all those since training."
+)
 PICKS_COLUMNS = (
     "The model picks its columns by name, so it will not get the new ones until you add them to "
     "its ColumnTransformer. They were measured there behind a StandardScaler, as in estimator_."
@@ -118,4 +121,6 @@ def _method(found: SearchResult) -> list[Block]:
     if found.n_folds > 1 and found.features:
         method += " It then chose these features on all the rows"
         method += ", which flatters what each one adds." if found.cumulative_gains else "."
-    return [Text(method), *([Text(NEEDS_HORIZON)] if found.lacks_horizon else [])]
+    looks_back = any(term.op.looks_back for term in found.learnt.tables)
+    notes = {method: True, LOOKS_BACK: looks_back, NEEDS_HORIZON: found.lacks_horizon}
+    return [Text(note) for note, applies in notes.items() if applies]
