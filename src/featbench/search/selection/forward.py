@@ -1,7 +1,7 @@
 """Forward selection for linear models: keep adding the formula that removes the most error."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import permutations
+from itertools import islice, permutations
 
 import numpy as np
 
@@ -23,8 +23,7 @@ N_FINALISTS = 24  # the options with the best approximate gain get an exact one
 TERMS_PER_BATCH = 256  # computed at once, which bounds the memory used
 
 MIN_GAIN = 0.003  # the share of the remaining error that a formula must remove
-PENALTY_PER_COLUMN = 0.06  # the share of its gain that a formula loses, so that short ones win
-MAX_PENALISED_COLUMNS = 5
+EQUAL_GAIN = 0.9  # a formula with this share of the best one's gain is as good
 PRUNING_TRIES = 20  # a chosen formula stays if it would be significant as the best of so many
 
 # A formula is clipped but the table's own columns are not. If they cancel each other with large
@@ -58,12 +57,12 @@ def forward_selection(pool: FormulaPool, proposed: Iterable[Term], max_features:
         finalists = options.finalists(fit)
         values = sample.matrix(finalists)
         gains = np.nan_to_num(fit.leave_one_out_gains(values, len(options.terms), max_slopes))
-        gains = gains * [_size_discount(term) for term in finalists]
         if gains.max(initial=0) < MIN_GAIN:
             break
-        best = finalists[gains.argmax()]
+        at = _simplest_of_the_best(finalists, gains, sample.n_rows)
+        best = finalists[at]
         chosen.append(best)
-        features = np.vstack([features, values[gains.argmax()]])
+        features = np.vstack([features, values[at]])
         sample.remember(best)
         options.add(_products(best, [*factors, *chosen]))
     return _prune(sample, chosen, features)
@@ -90,7 +89,9 @@ class _Options:
     def finalists(self, fit: LinearFit) -> list[Term]:
         """Return the options that seem to improve this fit most."""
         gains = np.nan_to_num(fit.approximate_gains(np.concatenate(self._batches)))
-        return [self.terms[index] for index in np.argsort(-gains)[:N_FINALISTS] if gains[index] > 0]
+        ranked = [self.terms[index] for index in np.argsort(-gains) if gains[index] > 0]
+        short = islice((term for term in ranked if len(term.columns) <= 2), N_FINALISTS // 2)
+        return list(dict.fromkeys([*ranked[:N_FINALISTS], *short]))
 
 
 def _factors(pool: FormulaPool, indicators: Sequence[Term]) -> list[Term]:
@@ -116,8 +117,12 @@ def _products(term: Term, others: Iterable[Term]) -> Iterator[Term]:
             yield product((term, 1), (other, 1))
 
 
-def _size_discount(term: Term) -> float:
-    return 1 - PENALTY_PER_COLUMN * min(len(term.columns), MAX_PENALISED_COLUMNS)
+def _simplest_of_the_best(terms: Sequence[Term], gains: Floats, n_rows: int) -> int:
+    """Return the position of the shortest term whose gain is, within luck, as large as any."""
+    within_luck = (np.sqrt(gains.max()) - 1 / np.sqrt(n_rows)) ** 2  # one standard error less
+    least = max(MIN_GAIN, min(within_luck, EQUAL_GAIN * gains.max()))
+    equals = np.flatnonzero(gains >= least).tolist()
+    return int(min(equals, key=lambda at: (sum(1 for _ in terms[at].walk()), -gains[at])))
 
 
 def _prune(sample: Sample, chosen: Sequence[Term], features: Floats) -> list[Term]:
