@@ -196,6 +196,31 @@ def test_a_series_is_found_and_its_past_is_used_from_the_horizon_on(model):
     assert new.Date[(changed != wide).any(axis=1)].min() == day + 14
 
 
+def test_a_delayed_effect_of_another_column_and_an_odd_cycle_are_found():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"step": np.tile(np.arange(400), 4), "shop": np.repeat(list("abcd"), 400)})
+    X = X.assign(advert=rng.normal(size=1_600), rain=rng.normal(size=1_600))
+    delayed = X.groupby("shop").advert.shift(6).fillna(0) + rng.normal(0, 0.3, 1_600)
+    search = FeatureSearch(general("linear", False), time="step", random_state=0)
+    assert search.fit(X, delayed).formulas_ == ["lag(advert; step; 6 by shop)"]
+    cycle = rng.normal(size=(4, 17))[X.index // 400, X.step % 17] + rng.normal(0, 0.3, 1_600)
+    assert "lag(target; step; 17 by shop)" in search.set_params(horizon=2).fit(X, cycle).formulas_
+
+
+def test_a_family_of_many_features_leaves_room_for_another():
+    rng = np.random.default_rng(0)
+    shop, item, day = rng.integers(300, size=(3, 7_000))
+    cost, margin = rng.uniform(0, 100, 7_000), rng.normal(size=7_000)
+    X = pd.DataFrame({"shop": shop, "item": item, "day": day, "cost": cost, "price": cost + margin})
+    y = rng.normal(size=300)[[shop, item, day]].sum(axis=0) + margin + rng.normal(0, 0.2, 7_000)
+    formulas = (
+        FeatureSearch(general("boosting", False), max_features=2, random_state=0)
+        .fit(X, y)
+        .formulas_
+    )
+    assert sorted("target" in text for text in formulas) == [False, True]
+
+
 def test_with_no_horizon_no_past_target_is_used_and_nothing_that_cannot_vary():
     X, y = weekly_sales()
     y = y + np.random.default_rng(1).normal(0, 3, 150)[np.arange(len(y)) % 150]

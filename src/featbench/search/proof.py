@@ -70,10 +70,6 @@ class Proof:
             return False
         return is_better and self.attempts[0].trial.is_worth(effect.change, LEAST_GAIN)
 
-    def may_gain(self, effect: Effect) -> bool:
-        """Tell whether the interval leaves room for a gain that is worth having."""
-        return self.attempts[0].trial.is_worth(effect.low, 2 * LEAST_GAIN)
-
     def is_settled(self) -> bool:
         """Tell whether further folds could hardly change the answer."""
         effect, has_enough_rows = self.effect(), self.n_rows >= ENOUGH_ROWS

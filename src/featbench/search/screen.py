@@ -85,6 +85,12 @@ def additive_residuals(sample: Sample, terms: Sequence[Term], signals: Floats) -
     return signals
 
 
+def left_by_a_line(columns: Sequence[Floats], signals: Floats) -> Floats:
+    """Return what a line through these columns leaves of the signals."""
+    design = np.nan_to_num(np.column_stack([np.ones(len(signals)), *columns]))
+    return np.asarray(signals - design @ np.linalg.lstsq(design, signals, rcond=None)[0])
+
+
 def group_means(codes: Integers, values: Floats, prior_rows: float = 1) -> Floats:
     """Return the mean of each column of `values` in each group, with a row for each group.
 

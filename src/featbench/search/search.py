@@ -26,7 +26,7 @@ from .formulas.bounds import with_bounds
 from .formulas.notation import named
 from .formulas.terms import Term
 from .pipelines import column_picker
-from .proof import ENOUGH_ROWS, SEEDS, Attempt, Proof, on_fresh_rows
+from .proof import ENOUGH_ROWS, LEAST_GAIN, SEEDS, Attempt, Proof, on_fresh_rows
 from .result import MIN_ROWS, Outcome, SearchResult
 from .selection.judging import pruned
 from .timeline import Timeline
@@ -88,7 +88,7 @@ def search(
     if chooser.kind == "smooth" and proof.is_gain(found.gain) and _has_seeds(first):
         found.gain = proof.effect(SEEDS)
     if not proof.is_gain(found.gain):
-        may_gain = found.gain.change < 0 and proof.may_gain(found.gain)
+        may_gain = first.is_worth(found.gain.change, LEAST_GAIN)
         return replace(found, outcome=Outcome.NOT_PROVEN if may_gain else Outcome.NO_GAIN)
 
     progress.update(len(folds), len(folds) + 2, "learning from all the rows")

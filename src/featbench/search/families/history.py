@@ -6,6 +6,7 @@ soon as their rows are, so it sees those from one step back.
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from ..formulas.identities import BY, by
 from ..formulas.operation import Operation, Tables
 from ..formulas.readers import DATE, NUMBER
 from ..formulas.terms import Term, call, weighted_sum
-from ..pool import FormulaPool
+from ..pool import SIGNIFICANT_SCORE, FormulaPool
+from ..screen import left_by_a_line
 from ..timeline import Timeline
 
 SEASONS = (1, 7, 364)  # in days; this year ends on the same weekday
@@ -24,7 +26,10 @@ SEASONS_IN_STEPS = (7, 12, 24, 52)  # where the time is a mere number
 WINDOWS = (4, 13, 52)  # in steps
 RECENT_LAGS = 3
 MAX_UNKNOWN_SHARE = 0.1
-LAGGED_COLUMNS, SERIES_KEYS = 5, 6  # how many of the best columns are tried
+SCANNED_LAGS = 31
+SCANNED_COLUMNS, MOVING_COLUMNS, SERIES_KEYS = 12, 4, 6  # how many of the best columns are tried
+MIN_MEMORY = 0.3  # the correlation of a column with its own past
+MIN_UNIQUE_SHARE = 0.99  # of the rows, since a few may have been entered twice
 BETTER_SERIES = 0.98  # a key joins the series if it leaves less than this share of the error
 
 Keys = tuple[Term, ...]
@@ -148,6 +153,21 @@ class _Series:
         unknown = np.isnan(self._sample.values(term)).mean()
         return call(OR_ELSE, term, recent) if MAX_UNKNOWN_SHARE < unknown < 1 else term
 
+    def telling_lags(self, values: Term, youngest: float, signal: Floats) -> list[Term]:
+        """Return the lag, of many from this age on, that follows the signal best, if one surely does."""
+        sample, evaluate = self._sample, self._sample.all_training_rows
+        keys = [evaluate(key) for key in self._by]
+        learnt = learn_history(
+            evaluate.rows, evaluate(values), evaluate(self.time), youngest, *keys
+        )
+        ages = [youngest + n * self.step for n in range(SCANNED_LAGS)]
+        series = sample.values(self._by[0]) if self._by else None
+        unknown, times = np.full(sample.n_rows, np.nan), sample.values(self.time)
+        means, (first, *ends) = past(learnt, sample.rows, unknown, times, ages, series)
+        lags = np.array([np.where(end > first, means[end - 1], np.nanmean(means)) for end in ends])
+        scores = np.nan_to_num(abs(np.corrcoef(signal, lags)[0, 1:])) * np.sqrt(sample.n_rows)
+        return [self.lag(values, ages[scores.argmax()])] if scores.max() > SIGNIFICANT_SCORE else []
+
     def seasons(self) -> list[float]:
         """List the cycles that are some steps long, and that the rows have been through."""
         lengths = SEASONS if self.time.op == DATE else [n * self.step for n in SEASONS_IN_STEPS]
@@ -162,27 +182,46 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
     yield from pool.sample.date_parts
     if not (timeline := pool.sample.timeline):
         return
-    keys, other_keys = (
-        _best_keys(pool, timeline) if timeline.series is None else (timeline.series, ())
-    )
-    series = _Series(pool, timeline, keys)
+    own = _naming_keys(pool, timeline) if timeline.series is None else timeline.series
+    telling = _telling_keys(pool, timeline, own) if timeline.series is None else own
+    series = _Series(pool, timeline, telling)
     if math.isnan(series.step):
         return
     if timeline.horizon:
         for target in pool.sample.target_terms[:2]:
             yield from _past_targets(series, target, timeline.horizon)
-            if other_keys != keys:
-                others = _Series(pool, timeline, other_keys)
+            if own or telling:  # all the series together may move first
+                others = _Series(pool, timeline, () if own == telling else own)
                 others.step = series.step
                 yield from _past_targets(others, target, timeline.horizon, in_full=False)
-    columns = [
-        term for term in pool.columns if term.op == NUMBER and term not in (*keys, series.time)
-    ]
-    for column in columns[:LAGGED_COLUMNS]:
-        for age in dict.fromkeys([series.step, max(series.step, timeline.horizon or 0)]):
-            yield weighted_sum((column, 1), (series.lag(column, age), -1))
-        yield series.lag(column, series.step)
+        yield from _other_cycles(pool, series, timeline.horizon)
+    if own and own != telling:
+        series = _Series(pool, timeline, own)
+    if not math.isnan(series.step):
+        yield from _past_columns(pool, series, timeline.horizon or series.step)
+
+
+def _past_columns(pool: FormulaPool, series: _Series, horizon: float) -> Iterator[Term]:
+    """Yield each column's most telling lag, and how the best ones have moved of late."""
+    own = (*series.keys, series.time)
+    columns = [term for term in pool.columns if term.op == NUMBER and term not in own]
+    for column in columns[:SCANNED_COLUMNS]:
+        yield from series.telling_lags(column, series.step, pool.additive_residuals[:, 0])
+    for column in columns[:MOVING_COLUMNS]:
         yield series.mean(column, series.step, WINDOWS[0])
+        for age in dict.fromkeys([series.step, max(series.step, horizon)]):
+            earlier = series.lag(column, age)
+            # If a column keeps nothing of its past, its change says no more than it does itself.
+            if np.corrcoef(pool.sample.matrix([column, earlier]))[0, 1] > MIN_MEMORY:
+                yield weighted_sum((column, 1), (earlier, -1))
+
+
+def _other_cycles(pool: FormulaPool, series: _Series, horizon: float) -> Iterator[Term]:
+    """Yield the lag that best explains what the recent past does not, whatever the calendar says."""
+    for target in pool.sample.target_terms[:1]:
+        recent = [series.lag(target, horizon), series.mean(target, horizon, WINDOWS[1])]
+        left = left_by_a_line(list(pool.sample.matrix(recent)), pool.target)
+        yield from series.telling_lags(target, horizon, left[:, 0])
 
 
 def _past_targets(
@@ -205,11 +244,20 @@ def _past_targets(
             yield series.filled(term, recent)
 
 
-def _best_keys(pool: FormulaPool, timeline: Timeline) -> tuple[Keys, Keys]:
-    """Add keys for as long as the recent past of their series foretells the target better.
+def _naming_keys(pool: FormulaPool, timeline: Timeline) -> Keys:
+    """Return the keys of fewest levels that give each series one row a moment, if any are needed."""
+    evaluate, keys = pool.sample.all_training_rows, pool.keys[:SERIES_KEYS]
+    moments = np.unique(evaluate(timeline.time), return_inverse=True)[1].astype("u8")
+    for options in ([()], combinations(pool.keys, 1), combinations(keys, 2)):
+        for key_set in sorted(options, key=lambda keys: math.prod(map(pool.sample.n_levels, keys))):
+            cells = by(moments, *(evaluate(call(BY, key)) for key in key_set))
+            if len(np.unique(cells)) > MIN_UNIQUE_SHARE * len(cells):
+                return key_set
+    return ()
 
-    Also return a second choice: all series together, which may move first, or else the best key.
-    """
+
+def _telling_keys(pool: FormulaPool, timeline: Timeline, own: Keys) -> Keys:
+    """Return the keys whose recent past foretells the target clearly best, or else `own`."""
     sample, target = pool.sample, pool.target[:, 0]
 
     def error(keys: Sequence[Term]) -> float:
@@ -226,9 +274,9 @@ def _best_keys(pool: FormulaPool, timeline: Timeline) -> tuple[Keys, Keys]:
     }:
         key = min(errors, key=lambda key: errors[key])
         if not errors[key] < BETTER_SERIES * best:
-            return keys, () if keys else (key,)
+            break
         keys, best = (*keys, key), errors[key]
-    return keys, ()
+    return keys if best < BETTER_SERIES * error(own) else own
 
 
 FAMILY = Family(propose, operations=(LAG, PAST_MEAN, OR_ELSE), for_trees="whole")

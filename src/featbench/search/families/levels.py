@@ -16,6 +16,7 @@ from ..formulas.operation import Operation, Tables
 from ..formulas.terms import Term, call, product, weighted_sum
 from ..pool import SIGNIFICANT_SCORE, FormulaPool
 from ..sample import Sample
+from ..screen import left_by_a_line
 from ..tokens import Tokens, in_batches, learn_weights, rows_to_learn_from, score_tokens
 
 PRIOR_ROWS = 2  # shrinks a small group's mean towards the overall mean
@@ -107,7 +108,7 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
             yield call(MEAN, target, call(BY, *key_set))
     for key in many_levels[:AVERAGING_KEYS]:
         for column in pool.columns[:AVERAGED_COLUMNS]:
-            if column != key:
+            if column != key and _differs_by(pool.sample, column, key):
                 average = call(MEAN, column, call(BY, key))
                 yield from (average, weighted_sum((column, 1), (average, -1)))
                 yield product((column, 1), (average, -1))
@@ -134,7 +135,7 @@ def _is_code(pool: FormulaPool, key: Term) -> bool:
     ]
     return any(
         _score(_statistics(pool.sample, [key], signals), signals) > SIGNIFICANT_SCORE
-        for signals in (_left_by(hinges, pool.target), pool.additive_residuals)
+        for signals in (left_by_a_line(hinges, pool.target), pool.additive_residuals)
     )
 
 
@@ -142,7 +143,7 @@ def _best_combinations(pool: FormulaPool, keys: Sequence[Term]) -> list[tuple[Te
     """Choose pairs and triples of keys, each for what it adds to single and earlier ones."""
     sample, signals = pool.sample, pool.additive_residuals
     statistics = cache(lambda key_set: _statistics(sample, key_set, signals))
-    residuals = _left_by([column for key in keys for column in statistics((key,))], signals)
+    residuals = left_by_a_line([column for key in keys for column in statistics((key,))], signals)
     options: list[tuple[Term, ...]] = list(combinations(keys, 2))
     chosen: list[tuple[Term, ...]] = []
     while options and len(chosen) < MAX_COMBINATIONS:
@@ -151,7 +152,7 @@ def _best_combinations(pool: FormulaPool, keys: Sequence[Term]) -> list[tuple[Te
         if scores[best] < LEAST_SCORE:
             break
         chosen.append(best)
-        residuals = _left_by(statistics(best), residuals)
+        residuals = left_by_a_line(statistics(best), residuals)
         triples = (triple for triple in combinations(keys, 3) if set(best) < set(triple))
         options = [
             key_set for key_set in dict.fromkeys([*options, *triples]) if key_set not in chosen
@@ -159,10 +160,9 @@ def _best_combinations(pool: FormulaPool, keys: Sequence[Term]) -> list[tuple[Te
     return chosen
 
 
-def _left_by(columns: Sequence[Floats], signals: Floats) -> Floats:
-    """Return what a line through these columns leaves of the signals."""
-    design = np.nan_to_num(np.column_stack([np.ones(len(signals)), *columns]))
-    return np.asarray(signals - design @ np.linalg.lstsq(design, signals, rcond=None)[0])
+def _differs_by(sample: Sample, column: Term, key: Term) -> bool:
+    values = sample.clipped(column)[:, None]
+    return _score(_statistics(sample, [key], values), values) > SIGNIFICANT_SCORE
 
 
 def _statistics(sample: Sample, keys: Sequence[Term], signals: Floats) -> list[Floats]:

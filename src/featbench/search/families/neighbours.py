@@ -24,7 +24,7 @@ LATITUDE, LONGITUDE = (
 )
 ON_A_MAP, AMONG_NUMBERS = (8.0, 40.0), (3.0, 12.0)  # how many neighbours are asked
 MAX_DIMENSIONS = 8  # among more numbers, all rows are about equally far apart
-MIN_SCORE = 2.5  # a column that says less by itself would only blur the distances
+MIN_SCORE, MIN_SHARE_OF_BEST = 2.5, 0.02  # a column that says less would only blur the distances
 MAX_POINTS = 2  # on a map, such as where a trip starts and where it ends
 MIN_VARIANCE = 1e-3  # of a direction, so that whitening does not blow up mere rounding
 JITTER = 1e-4  # breaks ties, so that every way of searching finds the same neighbours
@@ -109,13 +109,9 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
     for start, end in combinations(points, 2):
         yield from _distances(pool.sample, start, end)
     spaces = dict.fromkeys(points, ON_A_MAP)
-    numbers = [
-        term
-        for term in pool.columns
-        if term.op == NUMBER
-        and pool.sample.n_levels(term) > 2
-        and pool.scores[term].max() > MIN_SCORE
-    ]
+    scores = {term: pool.scores[term].max() for term in pool.columns if term.op == NUMBER}
+    least = max(MIN_SCORE, MIN_SHARE_OF_BEST * max(scores.values(), default=0))
+    numbers = [term for term in scores if scores[term] > least and pool.sample.n_levels(term) > 2]
     if len(numbers) > 1:
         spaces.setdefault(tuple(numbers[:MAX_DIMENSIONS]), AMONG_NUMBERS)  # type: ignore[arg-type]
     for columns, counts in spaces.items():

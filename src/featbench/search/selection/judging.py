@@ -20,6 +20,7 @@ class Judge:
     def __init__(self, trial: Trial, max_features: int) -> None:
         self.trial, self.max_features = trial, max_features
         self.kept: list[Term] = []
+        self._worth: dict[Term, float] = {}  # a rough share of the gain, for when room is short
         self.best = trial.base
 
     def best_of(self, offers: Sequence[Sequence[Term]], one_by_one: bool) -> list[Term]:
@@ -27,29 +28,45 @@ class Judge:
 
         With `one_by_one`, an offer that fails as a whole has its terms tried singly.
         """
+        accepted = 0
         for offer in offers:
             new = [term for term in offer if term not in self.kept]
-            if not self._add_enough_of(new) and one_by_one and len(new) > 1:
-                for term in new:
-                    self._add_enough_of([term])
-        return self.kept
+            if self._add_enough_of(new):
+                accepted += 1
+            elif one_by_one and len(new) > 1:
+                accepted += sum(self._add_enough_of([term]) for term in new)
+        if accepted < 2:
+            return self.kept
+        # A later family may have made much of an earlier one needless.
+        ranked = sorted(self.kept, key=lambda term: -self._worth[term])[: self.max_features]
+        result = self.best if len(ranked) == len(self.kept) else self.trial.result(ranked)
+        return ranked[: self._shortest([], self.trial.base, ranked, result)[0]]
 
     def _add_enough_of(self, offer: Sequence[Term]) -> bool:
         """Add the shortest start of the offer that does as well as all of it, if that gains."""
-        count = min(len(offer), self.max_features - len(self.kept))
-        if not count:
+        if not (offer := offer[: self.max_features]):
             return False
-        result = self.trial.result([*self.kept, *offer[:count]])
-        while count > 1 and self.trial.effect([self.best], [result]).low < 0:
-            # If it does not gain as it is, only a much shorter one might.
-            fewer = count // 2 if self._earns(self.best, result, count) else max(1, count // 5)
-            shorter = self.trial.result([*self.kept, *offer[:fewer]])
+        result = self.trial.result([*self.kept, *offer])
+        count, result = self._shortest(self.kept, self.best, offer, result)
+        if gains := self._earns(self.best, result, count):
+            gain = -self.trial.effect([self.best], [result]).change
+            self._worth |= {term: gain / rank**2 for rank, term in enumerate(offer[:count], 1)}
+            self.kept, self.best = [*self.kept, *offer[:count]], result
+        return gains
+
+    def _shortest(
+        self, given: Sequence[Term], without: Result, terms: Sequence[Term], result: Result
+    ) -> tuple[int, Result]:
+        """Cut the terms short until those that are cut earn their place. Return how many are left."""
+        count = len(terms)
+        while count > 1 and self.trial.effect([without], [result]).low < 0:
+            # If they do not gain as they are, only far fewer might.
+            fewer = count // 2 if self._earns(without, result, count) else max(1, count // 5)
+            shorter = self.trial.result([*given, *terms[:fewer]])
             if self._earns(shorter, result, count - fewer):
                 break
             count, result = fewer, shorter
-        if gains := self._earns(self.best, result, count):
-            self.kept, self.best = [*self.kept, *offer[:count]], result
-        return gains
+        return count, result
 
     def _earns(self, without: Result, added: Result, n_features: int) -> bool:
         effect = self.trial.effect([without], [added])
