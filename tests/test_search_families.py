@@ -3,6 +3,7 @@
 import io
 import pickle
 import runpy
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,15 @@ import featbench
 from featbench import FeatureSearch
 from featbench.models.general import general
 from featbench.search.families import operations
+from featbench.search.families.levels import MEAN
+from featbench.search.formulas.columns import column_terms
 from featbench.search.formulas.evaluation import Evaluator, Learner
 from featbench.search.formulas.export import Export
+from featbench.search.formulas.identities import BY
 from featbench.search.formulas.notation import formula
 from featbench.search.formulas.parsing import parse
+from featbench.search.formulas.readers import TARGET
+from featbench.search.formulas.terms import call
 from featbench.search.formulas.words import in_words
 
 FROM_OTHER_ROWS = [
@@ -154,6 +160,7 @@ def test_a_new_row_is_the_same_alone_as_in_a_batch():
     [
         ("number_in(t; 1)", "costs $1,250.50 or -3", 1250.5),
         ("number_in(t; -1)", "costs $1,250.50 or -3", -3),
+        ("number_in(t; 1) + number_in(t; 2) + number_in(t; 3)", "-$3.50, .5 in, −4 °C", -7),
         ("number_in(t; 2)", "B-52 and A-10", 10),
         ("date_in(t; 'mdy')", "hired 01/02/1970", 1),
         ("date_in(t; 'mdy')", "Jan 3rd, 1970 6:00 PM", 2.75),
@@ -205,6 +212,47 @@ def test_a_delayed_effect_of_another_column_and_an_odd_cycle_are_found():
     assert search.fit(X, delayed).formulas_ == ["lag(advert; step; 6 by shop)"]
     cycle = rng.normal(size=(4, 17))[X.index // 400, X.step % 17] + rng.normal(0, 0.3, 1_600)
     assert "lag(target; step; 17 by shop)" in search.set_params(horizon=2).fit(X, cycle).formulas_
+
+
+def test_months_of_any_length_are_one_step_and_stale_history_is_pointed_out():
+    rng, months = np.random.default_rng(0), pd.date_range("2010-01-01", periods=100, freq="MS")
+    X = pd.DataFrame({"day": np.tile(months, 20), "shop": np.repeat(np.arange(20), 100)})
+    X["price"] = rng.normal(size=2_000)
+    y = X.groupby("shop").price.shift(5).fillna(0) + rng.normal(0, 0.1, 2_000)
+    search = FeatureSearch(general("linear", False), time="day", random_state=0).fit(X, y)
+    expected = X.groupby("shop").price.shift(5).dropna()
+    np.testing.assert_array_equal(search.transform(X).iloc[expected.index, 3], expected)
+
+    walk, is_old = rng.normal(size=(20, 100)).cumsum(axis=1).ravel(), X.day < months[80]
+    search.set_params(horizon="28d").fit(X[is_old], walk[is_old])
+    with warnings.catch_warnings(action="error"):
+        search.transform(X[X.day == months[80]])
+    with pytest.warns(UserWarning, match="history is stale"):
+        search.transform(X[X.day == months[81]])
+
+
+def test_no_lag_sees_its_own_row_and_dates_as_numbers_are_refused():
+    X, y = weekly_sales(9)
+    for age in ("0", "-1", "'0d'"):
+        with pytest.raises(featbench.BadInput, match="above 0"):
+            parse(f"lag(target; Date; {age} by shop)", X, operations())
+    X["Date"] = X.Date.dt.strftime("%Y%m%d").astype(int)
+    with pytest.raises(featbench.BadInput, match="dates as numbers"):
+        FeatureSearch(Ridge(), time="Date", horizon=7).fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["µg", "by", "target", "a`b", "it's; ok", "class"])
+def test_odd_names_are_read_back(name):
+    X = pd.DataFrame({name: [1.0]})
+    term = call(MEAN, call(TARGET), call(BY, *column_terms(X).values()))
+    assert parse(formula(term), X, operations()) == term
+
+
+def test_a_table_whose_rows_repeat_is_told_why_means_say_little():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"code": rng.integers(100, size=1_000)})
+    search = FeatureSearch(Ridge(), random_state=0).fit(X, rng.normal(size=100)[X.code])
+    assert "Most rows equal another" in search.summary()
 
 
 def test_a_family_of_many_features_leaves_room_for_another():

@@ -25,11 +25,20 @@ HEADINGS = {
     Outcome.TOO_FEW_ROWS: "Nothing could be tried",
 }
 NEEDS_HORIZON = (
-    "No past target was used. A horizon, which says how far ahead you predict, could help: "
-    '--time COLUMN --horizon 7d, or time= and horizon="7d".'
+    "No feature looked back at the target. A horizon, which says how far ahead you predict, could "
+    'help: --time COLUMN --horizon 7d, or time= and horizon="7d".'
 )
 LOOKS_BACK = (
-    "Some features look back at earlier rows. Give new rows together with all those since training."
+    "Some features look back at earlier rows. Give new rows together with all those since "
+    "training, and with the targets that are known by then."
+)
+STALE_HISTORY = (
+    "Some rows are more than the horizon after the last known target, so their history is stale "
+    "and the measured gain does not hold. Pass the later targets, as transform(X, y), or refit."
+)
+MANY_COPIES = (
+    "Most rows equal another in every column. Such rows are never shown each other's targets, so "
+    "means by level can say little here. A column that tells rows apart, such as an id, would help."
 )
 PICKS_COLUMNS = (
     "The model picks its columns by name, so it will not get the new ones until you add them to "
@@ -122,5 +131,10 @@ def _method(found: SearchResult) -> list[Block]:
         method += " It then chose these features on all the rows"
         method += ", which flatters what each one adds." if found.cumulative_gains else "."
     looks_back = any(term.op.looks_back for term in found.learnt.tables)
-    notes = {method: True, LOOKS_BACK: looks_back, NEEDS_HORIZON: found.lacks_horizon}
+    notes = {
+        method: True,
+        LOOKS_BACK: looks_back,
+        NEEDS_HORIZON: found.lacks_horizon,
+        MANY_COPIES: found.has_many_copies,
+    }
     return [Text(note) for note, applies in notes.items() if applies]

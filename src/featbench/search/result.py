@@ -53,6 +53,8 @@ class SearchResult:
         Whether the rows are in time order, and yet no past target could be used.
     picks_columns : bool
         Whether the model, as it was given, would drop new columns.
+    has_many_copies : bool
+        Whether most training rows equal an earlier one in every column.
     """
 
     outcome: Outcome
@@ -69,3 +71,4 @@ class SearchResult:
     split: str = ""
     lacks_horizon: bool = False
     picks_columns: bool = False
+    has_many_copies: bool = False

@@ -74,6 +74,7 @@ def search(
         n_held_out_rows=proof.n_rows,
         split=holdouts.about,
         lacks_horizon=rows.rule.times is not None and not (timeline and timeline.horizon),
+        has_many_copies=first.training.learner.distinct_share < 0.5,
         picks_columns=column_picker(first.fitted) is not None,
     )
     if not (tried := [attempt for attempt in proof.attempts if attempt.terms]):

@@ -2,15 +2,19 @@
 
 import datetime
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core import frames
+from ..core.dates import MONTH, YEAR
 from ..core.errors import BadInput, require_known
 from ..core.types import Columns
 from .formulas.columns import column_terms
 from .formulas.durations import in_days
+from .formulas.evaluation import Learnt
 from .formulas.readers import DATE, LEVEL
 from .formulas.terms import Term
 
@@ -42,10 +46,38 @@ def timeline_of(
                 "that the model gets: not the index, and not dropped"
             )
         return None
+    if asks_for_history and _are_dates_as_numbers(X, time):
+        raise BadInput(f"{time} seems to hold dates as numbers, like 20240131; make them dates")
     names = [series] if isinstance(series, str) else series
     require_known("column", names or (), columns)
     keys = None if names is None else tuple(columns[name] for name in names)
     return Timeline(columns[time], None if horizon is None else _span(horizon, columns[time]), keys)
+
+
+class StalePeriod(NamedTuple):
+    """The times from which a row would look back at targets that training did not have."""
+
+    time: Term
+    start: float
+
+
+def stale_period(timeline: Timeline | None, learnt: Learnt) -> StalePeriod | None:
+    """Return None if no feature looks back at the target."""
+    for term, tables in learnt.tables.items():
+        if timeline and timeline.horizon and term.op.looks_back and term.reads_target:
+            moments = np.unique(tables["times"])
+            half_a_step = np.diff(moments).min(initial=np.inf) / 2
+            return StalePeriod(timeline.time, moments[-1] + timeline.horizon + half_a_step)
+    return None
+
+
+def _are_dates_as_numbers(X: Columns, name: str) -> bool:
+    """Such numbers jump at the end of a month or a year, so no horizon could be kept to."""
+    values = frames.column(X, name)
+    if values.dtype.kind != "f":
+        return False
+    texts = map(frames.as_text, np.unique(values[~np.isnan(values)]).tolist())
+    return all(re.fullmatch(f"{YEAR}{MONTH}([0-3][0-9])?", text) for text in texts)
 
 
 def _span(horizon: Horizon, time: Term) -> float:

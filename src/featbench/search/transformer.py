@@ -25,7 +25,7 @@ from .formulas.notation import formula, named
 from .pipelines import new_labels, taking_columns
 from .result import MIN_ROWS, Outcome, SearchResult
 from .search import MAX_FEATURES, search
-from .timeline import Horizon, timeline_of
+from .timeline import Horizon, stale_period, timeline_of
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -154,6 +154,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             rows = given_rows("FeatureSearch", X, y, self._split_rule(X, groups, seed))
             found = search(model, rows, self.max_features, seed, looks_back, self.each)
         self._result, self.formulas_ = found, list(found.features)
+        self._stale = stale_period(looks_back, found.learnt)
         is_open = found.outcome is Outcome.NOT_PROVEN
         self.unproven_ = [formula(term) for term in found.candidates] if is_open else []
         self.estimator_ = taking_columns(model.build(seed), new_labels(X, self.formulas_))
@@ -186,6 +187,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         validation.check_is_fitted(self, "formulas_")
         X = self._validate_table(X, reset=False)
         evaluate = Evaluator(X, y, self._result.learnt, self._columns)
+        if y is None and self._stale and (evaluate(self._stale.time) >= self._stale.start).any():
+            warnings.warn(findings.STALE_HISTORY, stacklevel=2)
         added = {name: evaluate(term) for name, term in self._result.features.items()}
         widened: Columns = frames.with_columns(X, added)
         return widened

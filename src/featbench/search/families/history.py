@@ -24,6 +24,7 @@ from ..timeline import Timeline
 SEASONS = (1, 7, 364)  # in days; this year ends on the same weekday
 SEASONS_IN_STEPS = (7, 12, 24, 52)  # where the time is a mere number
 WINDOWS = (4, 13, 52)  # in steps
+MONTH, SHORTEST_MONTH = 365.25 / 12, 28
 RECENT_LAGS = 3
 MAX_UNKNOWN_SHARE = 0.1
 SCANNED_LAGS = 31
@@ -139,13 +140,24 @@ class _Series:
         order = np.lexsort([times, names])
         gaps = np.diff(times[order])[np.diff(names[order]) == 0]
         self.step = float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else math.nan
-        self.span = float(np.ptp(times))
+        self.span, self.youngest = float(np.ptp(times)), self.step
+        if self.time.op == DATE and self.step >= SHORTEST_MONTH:
+            # Months differ in length, and an age that is a day too long would skip one.
+            n_months = round(self.step / MONTH)
+            if abs(self.step - n_months * MONTH) < MONTH - SHORTEST_MONTH + 0.1:
+                self.step = n_months * MONTH
+                self.youngest = math.floor(self.step - (MONTH - SHORTEST_MONTH) + 1e-9)
+
+    def older(self, age: float, steps: float) -> float:
+        """Go so many steps further back. Months are rounded down to whole days."""
+        further = steps * self.step
+        return age + (math.floor(further) if self.youngest < self.step else further)
 
     def lag(self, values: Term, age: float) -> Term:
         return call(LAG, values, self.time, self._written(age), *self._by)
 
     def mean(self, values: Term, age: float, steps: float) -> Term:
-        spans = self._written(age), self._written(age + steps * self.step)
+        spans = self._written(age), self._written(self.older(age, steps))
         return call(PAST_MEAN, values, self.time, *spans, *self._by)
 
     def filled(self, term: Term, recent: Term) -> Term:
@@ -154,13 +166,13 @@ class _Series:
         return call(OR_ELSE, term, recent) if MAX_UNKNOWN_SHARE < unknown < 1 else term
 
     def telling_lags(self, values: Term, youngest: float, signal: Floats) -> list[Term]:
-        """Return the lag, of many from this age on, that follows the signal best, if one surely does."""
+        """Return the lag from this age on that follows the signal best, if one surely does."""
         sample, evaluate = self._sample, self._sample.all_training_rows
         keys = [evaluate(key) for key in self._by]
         learnt = learn_history(
             evaluate.rows, evaluate(values), evaluate(self.time), youngest, *keys
         )
-        ages = [youngest + n * self.step for n in range(SCANNED_LAGS)]
+        ages = [self.older(youngest, n) for n in range(SCANNED_LAGS)]
         series = sample.values(self._by[0]) if self._by else None
         unknown, times = np.full(sample.n_rows, np.nan), sample.values(self.time)
         means, (first, *ends) = past(learnt, sample.rows, unknown, times, ages, series)
@@ -192,13 +204,13 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
             yield from _past_targets(series, target, timeline.horizon)
             if own or telling:  # all the series together may move first
                 others = _Series(pool, timeline, () if own == telling else own)
-                others.step = series.step
+                others.step, others.youngest = series.step, series.youngest
                 yield from _past_targets(others, target, timeline.horizon, in_full=False)
         yield from _other_cycles(pool, series, timeline.horizon)
     if own and own != telling:
         series = _Series(pool, timeline, own)
     if not math.isnan(series.step):
-        yield from _past_columns(pool, series, timeline.horizon or series.step)
+        yield from _past_columns(pool, series, timeline.horizon or series.youngest)
 
 
 def _past_columns(pool: FormulaPool, series: _Series, horizon: float) -> Iterator[Term]:
@@ -206,18 +218,21 @@ def _past_columns(pool: FormulaPool, series: _Series, horizon: float) -> Iterato
     own = (*series.keys, series.time)
     columns = [term for term in pool.columns if term.op == NUMBER and term not in own]
     for column in columns[:SCANNED_COLUMNS]:
-        yield from series.telling_lags(column, series.step, pool.additive_residuals[:, 0])
+        yield from series.telling_lags(column, series.youngest, pool.additive_residuals[:, 0])
     for column in columns[:MOVING_COLUMNS]:
-        yield series.mean(column, series.step, WINDOWS[0])
-        for age in dict.fromkeys([series.step, max(series.step, horizon)]):
+        yield series.mean(column, series.youngest, WINDOWS[0])
+        for age in dict.fromkeys([series.youngest, max(series.youngest, horizon)]):
             earlier = series.lag(column, age)
             # If a column keeps nothing of its past, its change says no more than it does itself.
-            if np.corrcoef(pool.sample.matrix([column, earlier]))[0, 1] > MIN_MEMORY:
+            if (
+                np.corrcoef(pool.sample.clipped(column), pool.sample.clipped(earlier))[0, 1]
+                > MIN_MEMORY
+            ):
                 yield weighted_sum((column, 1), (earlier, -1))
 
 
 def _other_cycles(pool: FormulaPool, series: _Series, horizon: float) -> Iterator[Term]:
-    """Yield the lag that best explains what the recent past does not, whatever the calendar says."""
+    """Yield the lag that best explains what the recent past does not, of whatever length."""
     for target in pool.sample.target_terms[:1]:
         recent = [series.lag(target, horizon), series.mean(target, horizon, WINDOWS[1])]
         left = left_by_a_line(list(pool.sample.matrix(recent)), pool.target)
@@ -229,11 +244,11 @@ def _past_targets(
 ) -> Iterator[Term]:
     latest = series.lag(target, horizon)
     yield latest
-    yield weighted_sum((latest, 1), (series.lag(target, horizon + series.step), -1))
+    yield weighted_sum((latest, 1), (series.lag(target, series.older(horizon, 1)), -1))
     yield series.mean(target, horizon, WINDOWS[0])
     if not in_full:
         return
-    yield from (series.lag(target, horizon + n * series.step) for n in range(1, RECENT_LAGS))
+    yield from (series.lag(target, series.older(horizon, n)) for n in range(1, RECENT_LAGS))
     yield from (series.mean(target, horizon, steps) for steps in WINDOWS[1:])
     for season in series.seasons():
         age = math.ceil(horizon / season - 1e-9) * season
@@ -245,7 +260,7 @@ def _past_targets(
 
 
 def _naming_keys(pool: FormulaPool, timeline: Timeline) -> Keys:
-    """Return the keys of fewest levels that give each series one row a moment, if any are needed."""
+    """Return the keys of fewest levels that give each series one row a moment, if any do."""
     evaluate, keys = pool.sample.all_training_rows, pool.keys[:SERIES_KEYS]
     moments = np.unique(evaluate(timeline.time), return_inverse=True)[1].astype("u8")
     for options in ([()], combinations(pool.keys, 1), combinations(keys, 2)):
@@ -264,7 +279,9 @@ def _telling_keys(pool: FormulaPool, timeline: Timeline, own: Keys) -> Keys:
         series = _Series(pool, timeline, keys)
         if math.isnan(series.step) or not sample.target_terms:
             return math.inf
-        recent = series.mean(sample.target_terms[0], timeline.horizon or series.step, WINDOWS[0])
+        recent = series.mean(
+            sample.target_terms[0], timeline.horizon or series.youngest, WINDOWS[0]
+        )
         return float(1 - np.nan_to_num(np.corrcoef(sample.clipped(recent), target)[0, 1]) ** 2)
 
     keys: Keys = ()

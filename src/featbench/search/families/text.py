@@ -17,7 +17,9 @@ from ..sample import Sample
 from ..tokens import Tokens, in_batches, learn_weights, rows_to_learn_from, score_tokens
 from .levels import COUNT, MEAN
 
-NUMBER_IN_TEXT = r"(?:(?<![\w.-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
+NUMBER_IN_TEXT = (
+    r"(?:(?<![\w.-])[-−][$€£]?)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
+)
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 DATE_IN_TEXT = (  # it only looks ahead, so that a word before a date cannot use up its start
     r"(?<!\w)(?=(\d{1,4}|[a-z]{3,9})[-/. ](\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/. ]|, )"
@@ -49,7 +51,7 @@ def match_at(place: float, pattern: str, text: str) -> str | None:
 def number_in(texts: Array, place: float) -> Floats:
     def read(text: str) -> float | None:
         digits = match_at(place, NUMBER_IN_TEXT, text)
-        return None if digits is None else float(digits.replace(",", ""))
+        return None if digits is None else float(re.sub("[,$€£]", "", digits).replace("−", "-"))
 
     return for_each_text(texts, read)
 

@@ -90,6 +90,11 @@ class Learner(Learnt):
         with np.errstate(all="ignore"):
             self.training_rows = assign_folds(units, *map(self.evaluate, self.columns))
 
+    @property
+    def distinct_share(self) -> float:
+        """The share of the training rows that are no copy of an earlier one."""
+        return len(self.training_rows["digests"]) / len(self.evaluate.rows)
+
     def tables_of(self, term: Term) -> Tables:
         if term not in self.tables and term.op.learn:
             args = self.evaluate.arguments(term.args)

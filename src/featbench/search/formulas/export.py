@@ -42,6 +42,7 @@ NUMBERS = (int, float, np.number, np.bool_, decimal.Decimal)
 
 def add_features(table, target=None):
     """Return the table with the new columns. Only later rows see any `target` that is given."""
+    table = np.array(table) if isinstance(table, list) else table
     plain_dict = isinstance(table, dict)
     column = table if plain_dict else {{name: table[at] for name, at in labels(table).items()}}
     with np.errstate(all="ignore"):

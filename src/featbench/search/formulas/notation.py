@@ -5,6 +5,7 @@ Arguments are divided by semicolons, because LightGBM refuses a name with a comm
 
 import keyword
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from .functions import BOUNDED, EQUALS
@@ -56,6 +57,7 @@ def named(
 
 def _column_name(name: str) -> str:
     is_plain = name.isidentifier() and not keyword.iskeyword(name) and name not in RESERVED
+    is_plain = is_plain and unicodedata.is_normalized("NFKC", name)  # as Python reads names
     return name if is_plain else "`" + name.replace("`", "``") + "`"
 
 

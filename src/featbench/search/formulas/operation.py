@@ -30,6 +30,7 @@ class Operation(NamedTuple):
         value must then come from the training rows outside its own fold.
     looks_back : bool
         Whether it reads earlier rows, from training or from the table that it is computed for.
+        Its first arguments are the values, the time, and the least age of the rows that it reads.
     holds_rows : bool
         Whether its tables hold values of single training rows.
     stand_ins : tuple of pairs

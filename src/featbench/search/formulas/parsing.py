@@ -10,6 +10,7 @@ import numpy as np
 from ...core.errors import BadInput, require_known
 from ...core.types import Columns
 from .columns import clock_term, column_terms
+from .durations import in_days
 from .functions import DATE_PARTS, EQUALS, EXCEEDS, FLOOR_DIVIDE, FUNCTIONS, REMAINDER
 from .identities import BY
 from .operation import Operation
@@ -116,6 +117,8 @@ class _Converter:
         if op in DATE_PARTS:
             args = [self._by_its_own_clock(arg) for arg in args]
         _require_arguments(op, len(args))
+        if op.looks_back and not (isinstance(age := args[2], str | float) and in_days(age) > 0):
+            raise BadInput(f"{op.name} needs an age above 0, or a row would see itself")
         return call(op, *args)
 
     def _argument(self, node: ast.expr, with_target: bool = False) -> Term | str | float:

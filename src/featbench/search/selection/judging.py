@@ -57,7 +57,7 @@ class Judge:
     def _shortest(
         self, given: Sequence[Term], without: Result, terms: Sequence[Term], result: Result
     ) -> tuple[int, Result]:
-        """Cut the terms short until those that are cut earn their place. Return how many are left."""
+        """Cut off terms until those to be cut earn their place. Return how many are left."""
         count = len(terms)
         while count > 1 and self.trial.effect([without], [result]).low < 0:
             # If they do not gain as they are, only far fewer might.
