@@ -198,9 +198,9 @@ def test_a_series_is_found_and_its_past_is_used_from_the_horizon_on(model):
     assert search.gain_.change < -0.3
     assert all(key in search.formulas_[0] for key in ("shop", "product", "'14d'"))
     new, new_y = X[~is_old], y[~is_old]
-    wide, day = search.transform(new, new_y)[search.formulas_], np.datetime64("2023-09-01")
+    wide, day = search.transform(new, new_y)[search.formulas_], pd.Timestamp("2023-09-01")
     changed = search.transform(new, np.where(new.Date >= day, 99, new_y))[search.formulas_]
-    assert new.Date[(changed != wide).any(axis=1)].min() == day + 14
+    assert new.Date[(changed != wide).any(axis=1)].min() == day + pd.Timedelta(days=14)
 
 
 def test_a_delayed_effect_of_another_column_and_an_odd_cycle_are_found():
