@@ -46,29 +46,34 @@ class Chooser:
     def choose(self, training: Training, fitted: Estimator) -> list[Term]:
         """Return features, held to their bounds. `fitted` is the model without any."""
         rng = np.random.default_rng(self.seed)
-        bounded = cache(lambda term: with_bounds(term, training(term)))
         with np.errstate(all="ignore"):  # many formulas overflow or divide by zero somewhere
-            sample = Sample(training, is_classifier(fitted), self.timeline, rng)
-            X = frames.take(training.evaluate.X, sample.positions)
-            if self.kind is None:
-                self.kind, self.leaks = model_kind(fitted, X), leaking_columns(sample)
-            pool = FormulaPool(sample, _residuals(fitted, X, sample), rng)
-            proposed = proposals(pool, only_for_trees=self.kind in ("trees", "unknown"))
-            offers = []
-            if self.kind in ("linear", "smooth"):
-                every = (term for terms in proposed.values() for term in terms)
-                offers = [forward_selection(pool, every, self.max_features)]
-            if self.kind != "linear":
-                ranking = rank_for_trees(pool, proposed)
-                offers += ranking.by_family
-            if self.kind == "linear":
-                return [bounded(term) for term in offers[0]]
-            if self.is_unjudged(training):
-                return [bounded(term) for term in ranking.clearly_best(self.max_features)]
-            if not (offers := [[bounded(term) for term in terms] for terms in offers if terms]):
-                return []
+            offers = self._offers(training, self._pool(training, fitted, rng))
+            bounded = cache(lambda term: with_bounds(term, training(term)))
+            offers = [list(map(bounded, terms)) for terms in offers if terms]
+        if not offers or self.kind == "linear" or self.is_unjudged(training):
+            return offers[0] if offers else []
         judge = Judge(self._inner_trial(training, rng), self.max_features)
         return judge.best_of(offers, one_by_one=self.kind == "smooth")
+
+    def _pool(self, training: Training, fitted: Estimator, rng: np.random.Generator) -> FormulaPool:
+        sample = Sample(training, is_classifier(fitted), self.timeline, rng)
+        X = frames.take(training.evaluate.X, sample.positions)
+        if self.kind is None:
+            self.kind, self.leaks = model_kind(fitted, X), leaking_columns(sample)
+        return FormulaPool(sample, _residuals(fitted, X, sample), rng)
+
+    def _offers(self, training: Training, pool: FormulaPool) -> list[list[Term]]:
+        """Return lists of candidates, each with its best first, or one if no judge follows."""
+        proposed = proposals(pool, only_for_trees=self.kind in ("trees", "unknown"))
+        if self.is_unjudged(training):
+            return [rank_for_trees(pool, proposed).clearly_best(self.max_features)]
+        offers = []
+        if self.kind in ("linear", "smooth"):
+            every = (term for terms in proposed.values() for term in terms)
+            offers.append(forward_selection(pool, every, self.max_features))
+        if self.kind != "linear":
+            offers += rank_for_trees(pool, proposed).by_family
+        return offers
 
     def is_unjudged(self, training: Training) -> bool:
         """Tell whether trees get the best ranked candidates, as the rows are too few to judge."""

@@ -18,10 +18,8 @@ from ..pool import FormulaPool
 from ..sample import Sample
 from ..tokens import in_batches, rows_to_learn_from
 
-LATITUDE, LONGITUDE = (
-    "latitude|lat|northing|(?<![a-z])y$",
-    "longitude|long|lon|lng|easting|(?<![a-z])x$",
-)
+LATITUDE = "latitude|lat|northing|(?<![a-z])y$"
+LONGITUDE = "longitude|long|lon|lng|easting|(?<![a-z])x$"
 ON_A_MAP, AMONG_NUMBERS = (8.0, 40.0), (3.0, 12.0)  # how many neighbours are asked
 MAX_DIMENSIONS = 8  # among more numbers, all rows are about equally far apart
 MIN_SCORE, MIN_SHARE_OF_BEST = 2.5, 0.02  # a column that says less would only blur the distances
@@ -49,6 +47,7 @@ def learn_points(rows: Array, values: Floats, n_neighbours: float, *columns: Flo
 
 
 def as_points(learnt: Tables, columns: Sequence[Floats] | Floats) -> Floats:
+    """Whiten the rows, a column at a time, so that one alone gets the same bits as in a batch."""
     points = 0.0
     for column, (low, high, median), weights in zip(
         columns, learnt["limits"].T, learnt["whitening"], strict=True
@@ -108,12 +107,12 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
     points = _map_points(pool.sample)[:MAX_POINTS]
     for start, end in combinations(points, 2):
         yield from _distances(pool.sample, start, end)
-    spaces = dict.fromkeys(points, ON_A_MAP)
+    spaces: dict[tuple[Term, ...], tuple[float, ...]] = dict.fromkeys(points, ON_A_MAP)
     scores = {term: pool.scores[term].max() for term in pool.columns if term.op == NUMBER}
     least = max(MIN_SCORE, MIN_SHARE_OF_BEST * max(scores.values(), default=0))
     numbers = [term for term in scores if scores[term] > least and pool.sample.n_levels(term) > 2]
     if len(numbers) > 1:
-        spaces.setdefault(tuple(numbers[:MAX_DIMENSIONS]), AMONG_NUMBERS)  # type: ignore[arg-type]
+        spaces.setdefault(tuple(numbers[:MAX_DIMENSIONS]), AMONG_NUMBERS)
     for columns, counts in spaces.items():
         for target in pool.summarised if len(columns) == 2 else pool.summarised[:1]:
             yield from (call(NEARBY_MEAN, target, count, *columns) for count in counts)
@@ -121,13 +120,9 @@ def propose(pool: FormulaPool) -> Iterator[Term]:
 
 def _map_points(sample: Sample) -> list[tuple[Term, Term]]:
     """Pair the columns whose names differ only as latitude does from longitude, or y from x."""
-    numbers = [term for term in sample.numeric if term.op == NUMBER]
+    numbers = {term.args[0].lower(): term for term in sample.numeric if term.op == NUMBER}
     north, east = (
-        {
-            re.sub(axis, "?", t.args[0].lower()): t
-            for t in numbers
-            if re.search(axis, t.args[0].lower())
-        }
+        {re.sub(axis, "?", name): term for name, term in numbers.items() if re.search(axis, name)}
         for axis in (LATITUDE, LONGITUDE)
     )
     return [(north[name], east[name]) for name in north if name in east]

@@ -12,6 +12,7 @@ from ..trial import Trial
 
 PRICE = 0.001  # the share of the loss that each feature must remove to earn its place
 ERROR_RATE = 0.15  # lenient, since the chosen features must still be proved on other rows
+TRIED_SINGLY = 3  # of each offer, since every try is a fit
 
 
 class Judge:
@@ -26,7 +27,7 @@ class Judge:
     def best_of(self, offers: Sequence[Sequence[Term]], one_by_one: bool) -> list[Term]:
         """Try each offer in turn, as a whole and then by halves. Each has its best terms first.
 
-        With `one_by_one`, an offer that fails as a whole has its terms tried singly.
+        With `one_by_one`, an offer that fails as a whole has its best terms tried singly.
         """
         accepted = 0
         for offer in offers:
@@ -34,7 +35,7 @@ class Judge:
             if self._add_enough_of(new):
                 accepted += 1
             elif one_by_one and len(new) > 1:
-                accepted += sum(self._add_enough_of([term]) for term in new)
+                accepted += sum(self._add_enough_of([term]) for term in new[:TRIED_SINGLY])
         if accepted < 2:
             return self.kept
         # A later family may have made much of an earlier one needless.
