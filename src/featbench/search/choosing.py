@@ -26,14 +26,15 @@ from .trial import Trial
 
 SMOOTH_ROWS = 4_000  # to judge a model on that may take time with the square of its rows
 JUDGED_SHARE = 1 / 4  # of the training rows, which are held out to judge on
-MIN_JUDGED_ROWS = 700  # on fewer, luck would throw out more good features for trees than bad ones
+MIN_JUDGED_ROWS = 1_000  # on fewer, luck would throw out more good features for trees than bad
 
 
 @dataclass
 class Chooser:
     """Chooses features for one model, on whichever rows it is given.
 
-    `kind` and `leaks` are found on the first rows that it gets.
+    The last three fields are settled on the first rows that it gets. `is_unjudged` means that trees
+    get the best ranked candidates, as the rows are too few for the model to judge them.
     """
 
     model: Model
@@ -42,15 +43,16 @@ class Chooser:
     seed: int
     kind: ModelKind | None = None
     leaks: list[str] | None = None
+    is_unjudged: bool = False
 
     def choose(self, training: Training, fitted: Estimator) -> list[Term]:
         """Return features, held to their bounds. `fitted` is the model without any."""
         rng = np.random.default_rng(self.seed)
         with np.errstate(all="ignore"):  # many formulas overflow or divide by zero somewhere
-            offers = self._offers(training, self._pool(training, fitted, rng))
+            offers = self._offers(self._pool(training, fitted, rng))
             bounded = cache(lambda term: with_bounds(term, training(term)))
             offers = [list(map(bounded, terms)) for terms in offers if terms]
-        if not offers or self.kind == "linear" or self.is_unjudged(training):
+        if not offers or self.kind == "linear" or self.is_unjudged:
             return offers[0] if offers else []
         judge = Judge(self._inner_trial(training, rng), self.max_features)
         return judge.best_of(offers, one_by_one=self.kind == "smooth")
@@ -60,12 +62,14 @@ class Chooser:
         X = frames.take(training.evaluate.X, sample.positions)
         if self.kind is None:
             self.kind, self.leaks = model_kind(fitted, X), leaking_columns(sample)
+            n_judged = JUDGED_SHARE * len(training.fitted_rows)
+            self.is_unjudged = self.kind == "trees" and n_judged < MIN_JUDGED_ROWS
         return FormulaPool(sample, _residuals(fitted, X, sample), rng)
 
-    def _offers(self, training: Training, pool: FormulaPool) -> list[list[Term]]:
+    def _offers(self, pool: FormulaPool) -> list[list[Term]]:
         """Return lists of candidates, each with its best first, or one if no judge follows."""
         proposed = proposals(pool, only_for_trees=self.kind in ("trees", "unknown"))
-        if self.is_unjudged(training):
+        if self.is_unjudged:
             return [rank_for_trees(pool, proposed).clearly_best(self.max_features)]
         offers = []
         if self.kind in ("linear", "smooth"):
@@ -74,10 +78,6 @@ class Chooser:
         if self.kind != "linear":
             offers += rank_for_trees(pool, proposed).by_family
         return offers
-
-    def is_unjudged(self, training: Training) -> bool:
-        """Tell whether trees get the best ranked candidates, as the rows are too few to judge."""
-        return self.kind == "trees" and JUDGED_SHARE * len(training.fitted_rows) < MIN_JUDGED_ROWS
 
     def _inner_trial(self, training: Training, rng: np.random.Generator) -> Trial:
         """Hold out the last of the training rows by unit, which keeps groups and times together."""

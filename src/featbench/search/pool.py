@@ -79,13 +79,13 @@ class FormulaPool:
         ]
         self.summarised = self._summarised()
 
-    def best(self, per_signal: int, among: Sequence[Term] = ()) -> list[Term]:
+    def best(self, per_signal: int, among: Sequence[Term] | None = None) -> list[Term]:
         """Return each signal's best formulas, of those that clearly beat simpler ones.
 
-        They come from `among`, or from the whole pool if that is empty. For one signal, no two use
+        They come from `among`, or from the whole pool if that is None. For one signal, no two use
         the same set of columns or order the rows alike.
         """
-        formulas = [term for term in among or self.scores if term not in self.columns]
+        formulas = [t for t in (self.scores if among is None else among) if t not in self.columns]
         if not formulas:
             return []
         columns_of = {term: frozenset(term.columns) for term in self.scores}

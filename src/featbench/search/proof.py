@@ -18,7 +18,7 @@ from ..core.result import Result
 from .formulas.terms import Term
 from .trial import Trial
 
-FALSE_CLAIMS = 0.035  # the accepted chance of keeping features that gain nothing, after all folds
+FALSE_CLAIMS = 0.025  # the accepted chance of keeping features that gain nothing, after all folds
 EARLY_FALSE_CLAIMS = 0.01  # the same for each chance to stop early
 LEAST_GAIN = 0.005  # a smaller one does not repay a new column
 HOPE = 0.03  # the proof goes on while a gain this large is still possible
@@ -65,9 +65,9 @@ class Proof:
 
     def is_gain(self, effect: Effect, error_rate: float = FALSE_CLAIMS) -> bool:
         """Tell whether the effect is a sure gain, and large enough to be worth having."""
+        if self.in_time_order and not self._outlasts_luck(effect):
+            error_rate = EARLY_FALSE_CLAIMS  # the folds share rows, and so some luck
         is_better = decide(effect, Limit(), error_rate=error_rate) is Verdict.BETTER
-        if self.in_time_order and effect.high >= 0:  # few stretches make the old score unsure too
-            return False
         return is_better and self.attempts[0].trial.is_worth(effect.change, LEAST_GAIN)
 
     def is_settled(self) -> bool:
@@ -109,8 +109,9 @@ class Proof:
 def on_fresh_rows(effect: Effect) -> Effect:
     """Widen a proof's interval, so that it holds the gain of the features that the user gets.
 
-    Those are learnt once more, from more rows, for another fit. That is taken to add as much
-    variance as the measurement has.
+    Those are learnt once more, for another fit, which is taken to add as much variance as the
+    measurement has. They also learn from more rows, so the side of a larger gain gets more room.
     """
-    low, high = (effect.change + math.sqrt(2) * (end - effect.change) for end in effect[1:3])
+    low = effect.change + 2 * (effect.low - effect.change)
+    high = effect.change + math.sqrt(2) * (effect.high - effect.change)
     return effect._replace(low=max(low, min(effect.low, -1)), high=high)

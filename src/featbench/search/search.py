@@ -127,11 +127,11 @@ def _outer_trial(model: Model, rows: Rows, fold: Fold, units: Integers, seed: in
 def _final_terms(chooser: Chooser, proof: Proof, training: Training) -> list[Term]:
     """One fold proves its own features. Several prove the search, which is then run again."""
     trials = [attempt.trial for attempt in proof.attempts]
-    if len(trials) > 1 and (terms := chooser.choose(training, trials[0].fitted)):
-        return pruned(trials, terms) if chooser.is_unjudged(training) else terms
-    chosen = next(attempt.terms for attempt in proof.attempts if attempt.terms)
-    unbounded = (bounded.args[0] for bounded in chosen)
-    return [with_bounds(term, training(term)) for term in unbounded]
+    terms = chooser.choose(training, trials[0].fitted) if len(trials) > 1 else []
+    if not terms:
+        chosen = next(attempt.terms for attempt in proof.attempts if attempt.terms)
+        terms = [with_bounds(term, training(term)) for term in (one.args[0] for one in chosen)]
+    return pruned(trials, terms) if chooser.is_unjudged else terms
 
 
 def _has_seeds(trial: Trial) -> bool:
@@ -147,7 +147,7 @@ def _cumulative_gains(proof: Proof, terms: list[Term]) -> list[Effect]:
         if sum(trial.n_held_out_rows for trial in trials) < ENOUGH_ROWS:
             trials.append(attempt.trial)
     if len(proof.attempts) == 1:
-        terms = list(proof.attempts[0].terms)
+        terms = list(proof.attempts[0].terms[: len(terms)])
     before = [trial.base for trial in trials]
     return [
         trials[0].effect(before, [trial.result(terms[:count]) for trial in trials], by_fit=False)
