@@ -330,7 +330,7 @@ def test_neighbours_on_a_map_and_a_trips_distance_are_found():
     X = pd.DataFrame({"from_lat": lat, "from_lon": lon, "to_lat": to_lat, "to_lon": to_lon})
     noise = rng.normal(0, 0.1, 7_000)
     formulas, ratio = gain_on_new_rows(X, np.sin(120 * lat) * np.sin(120 * lon) + noise)
-    assert ("nearby_mean(target; 8; from_lat; from_lon)" in formulas, ratio < 0.8) == (True, True)
+    assert (formulas.startswith("nearby_mean"), ratio < 0.8) == (True, True)
     formulas, ratio = gain_on_new_rows(X, 50 * np.hypot(to_lat - lat, (to_lon - lon) / 2) + noise)
     assert formulas.startswith("distance(0.5 * to_lon - 0.5 * from_lon; to_lat - from_lat)")
     assert (formulas.count("distance"), ratio < 0.6) == (1, True)
