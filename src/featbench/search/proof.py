@@ -22,6 +22,7 @@ FALSE_CLAIMS = 0.025  # the accepted chance of keeping features that gain nothin
 EARLY_FALSE_CLAIMS = 0.01  # the same for each chance to stop early
 LEAST_GAIN = 0.005  # a smaller one does not repay a new column
 HOPE = 0.03  # the proof goes on while a gain this large is still possible
+FAINT = 0.3  # a gain with this p-value on half of the rows is hardly ever proven on all of them
 ENOUGH_ROWS = 1_000  # held out, before a gain may end the proof
 SEEDS = 3  # pairs of fits, for a model whose luck is large
 
@@ -75,7 +76,8 @@ class Proof:
         effect, has_enough_rows = self.effect(), self.n_rows >= ENOUGH_ROWS
         if has_enough_rows and self.is_gain(effect, EARLY_FALSE_CLAIMS):
             return not self.in_time_order or self._outlasts_luck(effect)
-        if len(self.attempts) > 1 and effect.change >= 0:
+        is_faint = not self.in_time_order and effect.p_value > FAINT
+        if len(self.attempts) > 1 and (effect.change >= 0 or is_faint):
             return True
         trial = self.attempts[0].trial
         is_hopeful = trial.is_worth(effect.change, LEAST_GAIN) or trial.is_worth(effect.low, HOPE)

@@ -17,6 +17,7 @@ from .linear_fit import MIN_NEW_VARIANCE, standardise
 SHORTLIST_PER_SIGNAL = 10
 MOST_OFFERED = 20  # of each family
 MIN_SHARE = 0.002  # a candidate with less of all the importance is dropped
+MIN_SHARE_OF_FAMILY = 0.1  # of the most used family's; a family with less is not worth its fits
 MIN_SHARE_OF_BEST = 0.25  # of the best one's importance, where the model does not judge
 LINEAR_SCORE = 2.5  # standard deviations, from which a line's gain counts
 
@@ -68,7 +69,10 @@ def rank_for_trees(pool: FormulaPool, proposed: Mapping[str, Sequence[Term]]) ->
         by_line = _in_order_of_linear_gain(pool, [term for term in terms if term.learns], rivals)
         in_turns = (term for pair in zip_longest(by_trees, by_line) for term in pair if term)
         ranked.append(list(dict.fromkeys(in_turns))[:MOST_OFFERED])
-    return Ranking(sorted(ranked, key=lambda terms: -sum(used[term] for term in terms)), used)
+    shares = {tuple(terms): sum(used[term] for term in terms) for terms in ranked}
+    least = MIN_SHARE_OF_FAMILY * max(shares.values())
+    best_first = sorted(shares, key=lambda terms: -shares[terms])
+    return Ranking([list(terms) for terms in best_first if shares[terms] >= least], used)
 
 
 def _in_order_of_linear_gain(
