@@ -218,7 +218,8 @@ def test_a_baseline_holds_none_of_a_tables_values(project):
     table = X.assign(town=np.where(X.north > 35, "Thurso", "Penzance"), y=Y)
     table.to_csv(project.path / "sales.csv", index=False)
     project.settings('tables.sales = { file = "sales.csv", target = "y" }')
-    project.record(models={"m": after(lambda X: X[["size"]], Ridge())}, tables="sales", jobs=0)
+    # In a worker, since a fit in this process would also list all that earlier tests have imported.
+    project.record(models={"m": after(lambda X: X[["size"]], Ridge())}, tables="sales", jobs=1)
     assert project.json("base.json")["cases"][0]["table"]["found"]
     assert "Thurso" not in project.text("base.json")
     assert len(project.text("base.json")) < 20_000

@@ -3,7 +3,7 @@
 A token is a digest, so scoring a row is a look-up and a sum, which the export can do with numpy.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,12 +17,29 @@ TOLERANCE = 0.05  # of the solver; a closer fit predicts no better
 
 # The row of each token, and its digest.
 Tokens = tuple[Integers, Integers]
+Tokeniser = Callable[[Sequence[Array]], Tokens]  # from some columns
 
 
-def rows_to_learn_from(values: Floats) -> Integers:
-    """Return the positions of the rows whose value is known, or of an even sample of them."""
+def learn_score(
+    tokenise: Tokeniser, penalty: float, rows: Array, values: Floats, columns: Sequence[Array]
+) -> Tables:
+    """Learn from the rows whose value is known, or from an even sample of them."""
     known = np.flatnonzero(np.isfinite(values))
-    return known[:: -(-len(known) // MAX_LEARNT_ROWS) or 1]
+    used = known[:: -(-len(known) // MAX_LEARNT_ROWS) or 1]
+    tokens = tokenise([column[used] for column in columns])
+    return learn_weights(rows["fold"][used], values[used], tokens, penalty)
+
+
+def score_rows(
+    tokenise: Tokeniser, learnt: Tables, rows: Array, columns: Sequence[Array]
+) -> Floats:
+    """Score the rows a batch at a time."""
+    scores = []
+    for start in range(0, max(len(rows), 1), ROWS_AT_ONCE):
+        batch = slice(start, start + ROWS_AT_ONCE)
+        tokens = tokenise([column[batch] for column in columns])
+        scores.append(score_tokens(learnt, rows["fold"][batch], tokens))
+    return np.concatenate(scores)
 
 
 def learn_weights(folds: Array, values: Floats, tokens: Tokens, penalty: float) -> Tables:
@@ -57,7 +74,3 @@ def score_tokens(learnt: Tables, folds: Array, tokens: Tokens) -> Floats:
     sizes, rows = token_sizes(rows, len(folds))[is_known], rows[is_known]
     weights = learnt["weights"][folds[rows], positions[is_known]]
     return np.asarray(learnt["intercepts"][folds] + np.bincount(rows, weights * sizes, len(folds)))
-
-
-def in_batches(n_rows: int) -> Iterable[slice]:
-    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, max(n_rows, 1), ROWS_AT_ONCE)]

@@ -17,7 +17,7 @@ from ..formulas.terms import Term, call, product, weighted_sum
 from ..pool import SIGNIFICANT_SCORE, FormulaPool
 from ..sample import Sample
 from ..screen import left_by_a_line
-from ..tokens import Tokens, in_batches, learn_weights, rows_to_learn_from, score_tokens
+from ..tokens import Tokens, learn_score, score_rows
 
 PRIOR_ROWS = 2  # shrinks a small group's mean towards the overall mean
 PENALTY = 0.15  # of the fit over all levels
@@ -71,19 +71,12 @@ def level_tokens(columns: Sequence[Array]) -> Tokens:
 
 
 def learn_level_score(rows: Array, values: Floats, *columns: Array) -> Tables:
-    used = rows_to_learn_from(values)
-    tokens = level_tokens([column[used] for column in columns])
-    return learn_weights(rows["fold"][used], values[used], tokens, PENALTY)
+    return learn_score(level_tokens, PENALTY, rows, values, columns)
 
 
 def level_score(learnt: Tables, rows: Array, *columns: Array) -> Floats:
     """Predict each row by a weight for each of its levels, and for each pair of them."""
-    return np.concatenate(
-        [
-            score_tokens(learnt, rows["fold"][batch], level_tokens([c[batch] for c in columns]))
-            for batch in in_batches(len(rows))
-        ]
-    )
+    return score_rows(level_tokens, learnt, rows, columns)
 
 
 MEAN = Operation("mean", mean, "the mean of {0} in other rows{by}", learn_means, summarises=True)

@@ -14,7 +14,7 @@ from ..formulas.operation import Operation, Tables
 from ..formulas.terms import Term, call
 from ..pool import FormulaPool
 from ..sample import Sample
-from ..tokens import Tokens, in_batches, learn_weights, rows_to_learn_from, score_tokens
+from ..tokens import Tokens, learn_score, score_rows
 from .levels import COUNT, MEAN
 
 NUMBER_IN_TEXT = (
@@ -107,19 +107,12 @@ def text_tokens(columns: Sequence[Array]) -> Tokens:
 
 
 def learn_text_score(rows: Array, values: Floats, *columns: Array) -> Tables:
-    used = rows_to_learn_from(values)
-    tokens = text_tokens([texts[used] for texts in columns])
-    return learn_weights(rows["fold"][used], values[used], tokens, PENALTY)
+    return learn_score(text_tokens, PENALTY, rows, values, columns)
 
 
 def text_score(learnt: Tables, rows: Array, *columns: Array) -> Floats:
     """Predict each row by a weight for each piece of its strings."""
-    return np.concatenate(
-        [
-            score_tokens(learnt, rows["fold"][batch], text_tokens([c[batch] for c in columns]))
-            for batch in in_batches(len(rows))
-        ]
-    )
+    return score_rows(text_tokens, learnt, rows, columns)
 
 
 NUMBER_IN = Operation("number_in", number_in, "the number at place {1} in {0}")
