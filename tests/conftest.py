@@ -20,6 +20,8 @@ settings.load_profile("repeatable")
 
 # A shell's background job ignores SIGINT, and the processes that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# pytest-benchmark switches itself off wherever it sees this, even in a run that a test has started.
+os.environ.pop("PYTEST_XDIST_WORKER", None)
 
 # Models that need only numpy, so that their workers start quickly. KNOB changes their behaviour.
 ACME = """

@@ -94,7 +94,7 @@ def test_a_broken_framework_fails(project):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("--featbench-model=sv", "no model named 'sv'; available: forest, gbm, neural, svr,"),
+        ("--featbench-model=sv", "no model named 'sv'; available: forest, gbm, hist_gbm, keras,"),
         ("--featbench-feature=ration", "no feature named 'ration'; available: counts,"),
         ("--featbench-rows=500", "bands hold for its own protocol alone"),
         ("--featbench-expectations=acme.py", "acme.py: is not valid TOML"),

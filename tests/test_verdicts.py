@@ -113,7 +113,8 @@ def test_only_a_chosen_setting_excuses_a_model_from_using_its_seed(run, paramete
 
 def test_single_seed_grid_runs_are_judged_by_their_bands(run):
     before = run([0.1], band=(0.05, 0.2), status="passed")
-    assert judge(before, run([0.15], band=(0.05, 0.2), status="passed")).exit is Exit.OK
+    inside = judge(before, run([0.15], band=(0.05, 0.2), status="passed"))
+    assert (inside.exit, inside.changes[0].verdict) == (Exit.OK, "changed")
     assert judge(before, run([0.3], band=(0.05, 0.2), status="failed")).exit is Exit.REGRESSION
 
 

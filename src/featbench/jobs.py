@@ -11,6 +11,7 @@ from .core.scope import Scope
 from .gate import check, plan, record
 from .models.paper import PAPER_MODELS
 from .paper import calibration, grid
+from .paper.paths import own_expectations
 from .report.document import Heading
 from .report.outcome import Outcome
 from .request import Request
@@ -42,8 +43,8 @@ def run_request(request: Request) -> Outcome:
 def inputs_of(request: Request) -> list[Path | None]:
     """List the files that the command reads, which none of its outputs may replace."""
     if request.command == "calibrate":
-        return [*calibration.paths(request.expectations)]
-    return [request.file, request.expectations]
+        return [*calibration.paths(request.scope, request.expectations)]
+    return [request.file, request.expectations, own_expectations(request.folder)]
 
 
 def job_for(request: Request) -> Job:
@@ -124,13 +125,13 @@ def _studying(request: Request) -> Job:
 
 def _calibrating(request: Request) -> Job:
     scope = request.scope
-    scope.require_no_additions()
-    bands, scores = calibration.paths(request.expectations)
+    models, stack = calibration.chosen_models(scope)
+    bands, scores = calibration.paths(scope, request.expectations)
     return _job_of_cases(
         scope,
-        grid.paper_cases(),
+        grid.paper_cases(models=models),
         lambda cases, runner: calibration.calibrate(scope, cases, runner, bands, scores),
-        Stack(),
+        stack,
     )
 
 

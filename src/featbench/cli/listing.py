@@ -25,7 +25,7 @@ def list_names(arguments: Namespace) -> int:
         Table(["sample", "what it holds"], samples),
         Table(["condition", "change to the data"], conditions),
         Text(f"The paper's models (run, study): {', '.join(PAPER_MODELS)}"),
-        Text(f"The gate's presets (record, check): {', '.join(PRESETS)}"),
+        Text(f"The gate's presets (record, check, run): {', '.join(PRESETS)}"),
         Text(f"Models for any table (suggest): {', '.join(GENERAL)}"),
     ]
     own = {

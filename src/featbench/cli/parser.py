@@ -160,8 +160,8 @@ def _add_shared_options(parser: ArgumentParser, command: str) -> None:
     for name, option in SETTINGS.items():
         if command in option.commands.split():
             keywords = option.argparse_keywords()
-            if command in ("run", "calibrate") and option.repeatable:
-                # The grid takes no models or features of the user's own, so do not offer that.
+            if command in ("run", "calibrate") and name == "feature":
+                # The grid takes no features of the user's own, so do not offer that.
                 keywords["metavar"], keywords["help"] = "NAMES", f"select {name}s"
             parser.add_argument(f"--{name}", **keywords)
 

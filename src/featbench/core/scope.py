@@ -100,12 +100,11 @@ class Scope:
             raise Unavailable("no case matches the selection; `featbench list` shows the names")
         return kept
 
-    def require_no_additions(self) -> None:
-        """Refuse the user's own models and data, which the paper's grid has no bands for."""
-        if any(self.added.values()):
+    def require_no_added_data(self) -> None:
+        """Refuse the user's own formulas and tables, which the paper's grid has no rows for."""
+        if any(names for kind, names in self.added.items() if kind != "model"):
             raise BadInput(
-                "the grid's bands hold for its own models and features alone; "
-                "add yours to record, check or study"
+                "the grid runs its own features alone; add yours to record, check or study"
             )
 
     def require_known(self, keys: Iterable[Key]) -> None:
@@ -130,6 +129,11 @@ class Scope:
                 if isinstance(path, str):  # an object has no form on the command line
                     words.append(f"--{kind}={name}={path}")
         return words
+
+    def model_option(self, name: str) -> str:
+        """Write what --model must be given to run this model: its name, with any import path."""
+        path = self.added.get("model", {}).get(name)
+        return f"{name}={path}" if path else name
 
     def shown(self, path: Path) -> str:
         """Write a path as the user would type it: relative to the folder, if it is inside."""

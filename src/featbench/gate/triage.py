@@ -132,6 +132,6 @@ def _by_bands(old: Result, new: Result) -> tuple[Verdict, str]:
         return Verdict.INCONCLUSIVE, "changed, with too few seeds to judge"
     if new.status == "failed":
         return Verdict.WORSE if new.score > old.score else Verdict.BETTER, "outside its band"
-    return (
-        (Verdict.FIXED, "back inside its band") if old.status == "failed" else (Verdict.NOISE, "")
-    )
+    if old.status == "failed":
+        return Verdict.FIXED, "back inside its band"
+    return Verdict.CHANGED, "still inside its band, and one seed cannot tell more"

@@ -3,14 +3,16 @@
 import math
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..core.case import Case
 from ..core.errors import BadInput
 from ..core.result import Key, Result
+from ..core.scope import Scope
 from ..report.outcome import Ruling
 from ..report.scores import versions_line
 from ..store.bands import Band
+from .entrants import Entrants
 
 
 @dataclass(eq=False)
@@ -18,14 +20,18 @@ class BandCheck:
     """A set of cases with their bands: either the paper's grid, or one of a user's own tests."""
 
     cases: dict[Key, Case]
-    band_of: Callable[[Case], Band]  # a function, since only the selected cases need a band
+    # A function, since only the selected cases need a band. An added model may have none.
+    band_of: Callable[[Case], Band | None]
     rerun_command: list[str]  # with selectors added, this runs one case again
+    scope: Scope  # which selects among the cases
+    entrants: Entrants = field(default_factory=Entrants)
 
     def judge(self, result: Result) -> Result:
         """Return the result with its band and, if it has a score, marked as passed or failed."""
         if result.status == "refused":
             raise BadInput(result.message)
-        band = self.band_of(self.cases[result.key])
+        if (band := self.band_of(self.cases[result.key])) is None:
+            return result
         high = None if band.high == math.inf else band.high  # JSON has no infinity
         result = result.but(band=(band.low, high), paper=band.paper)
         if not result.measured:
@@ -39,16 +45,19 @@ class BandCheck:
         if result.status in ("skipped", "unsupported"):
             return Ruling("skip", result.message)
         key, band = result.key, self.band_of(self.cases[result.key])
-        if result.measured:
+        if not result.measured:
+            problem = f"{result.message} [{key.id}]\n{result.traceback}".rstrip()
+        elif band is None:
+            return Ruling("skip", "measured, but there is no band to hold it to")
+        else:
             side = "above" if result.score > band.high else "below"
             problem = f"NRMSD is {result.score:.4g}, {side} its band {band} [{key.id}]"
-        else:
-            problem = f"{result.message} [{key.id}]\n{result.traceback}".rstrip()
-        selectors = "--featbench-feature", key.feature, "--featbench-model", key.model
+        model = self.scope.model_option(key.model)
+        selectors = "--featbench-feature", key.feature, "--featbench-model", model
         rerun = shlex.join([*self.rerun_command, *selectors, "--featbench-seed", str(result.seed)])
         lines = [
             problem,
-            f"paper:    {band.paper or 'no score for this cell'}",
+            f"paper:    {result.paper or 'no score for this cell'}",
             f"seed:     {result.seed}",
             f"versions: {versions_line([result]) or 'unknown'}",
             f"rerun:    {rerun}",

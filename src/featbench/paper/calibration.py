@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.case import Case
-from ..core.errors import BadInput, Exit
+from ..core.errors import BadInput, Exit, require_known
+from ..core.model import Model
 from ..core.result import Result, by_case
 from ..core.scope import Scope
 from ..generators import FEATURES
@@ -14,33 +15,59 @@ from ..report.document import Table, Text
 from ..report.outcome import Outcome, rulings_of
 from ..report.wording import counted
 from ..run.runner import Runner, on_seeds
+from ..run.stack import Stack
 from ..store import bands, baseline, files
 from ..store.results import Run
 from . import band_rule
+from .entrants import entrants
 from .grid import protocol
-from .paths import EXPECTATIONS
+from .paths import EXPECTATIONS, own_expectations
 
 FIRST_SEED = 1_000  # far from the seeds that people pick to check the bands
 SEEDS = 12
 MIN_SEEDS = 8
 
 
-def paths(chosen: Path | None) -> tuple[Path, Path]:
+def chosen_models(scope: Scope) -> tuple[list[Model], Stack]:
+    """Return the models that the options name, or else the paper's, with their stack."""
+    scope.require_no_added_data()
+    added, chosen = entrants(scope), scope.chosen["model"]
+    require_known("model", chosen, sorted({*PAPER_MODELS, *added.on_offer}))
+    papers = [model for model in PAPER_MODELS.values() if model.name in chosen or not added.models]
+    return [*papers, *added.models.values()], added.stack
+
+
+def paths(scope: Scope, chosen: Path | None) -> tuple[Path, Path]:
     """Return the path of the bands, and that of the scores from which they were derived."""
-    if not chosen and "site-packages" in EXPECTATIONS.parts:
+    path = chosen or _default_path(scope)
+    return path, path.with_suffix(".scores.json")
+
+
+def _default_path(scope: Scope) -> Path:
+    """The paper's models have the shipped file, and all others the project's own."""
+    is_papers = {model.name in PAPER_MODELS for model in chosen_models(scope)[0]}
+    if is_papers == {False}:
+        return own_expectations(scope.folder)
+    if False in is_papers:
+        raise BadInput(
+            "the paper's models and yours keep their bands in different files; "
+            "calibrate them one after the other, or name one file with --expectations"
+        )
+    if "site-packages" in EXPECTATIONS.parts:
         raise BadInput(
             f"copy {EXPECTATIONS} into your project and name it with --expectations; "
             "the installed bands are not changed"
         )
-    path = chosen or EXPECTATIONS
-    return path, path.with_suffix(".scores.json")
+    return EXPECTATIONS
 
 
 def calibrate(
     scope: Scope, cases: list[Case], runner: Runner, path: Path, scores_path: Path
 ) -> Outcome:
     """Derive new bands for these cases, and store them with their scores. Other cells are kept."""
-    expectations = bands.read(path, FEATURES, PAPER_MODELS)
+    expectations = bands.Expectations(path, {}, {})
+    if path.exists() or any(case.model.name in PAPER_MODELS for case in cases):
+        expectations = bands.read(path, FEATURES, PAPER_MODELS)
     files.require_writable([path, scores_path])
     if scores_path.exists():
         baseline.read(scores_path, "paper")  # to refuse a damaged file before the fits, not after
@@ -56,7 +83,7 @@ def calibrate(
 
     results = list(on_seeds(cases, seeds, runner))
     run, rulings = Run(results), rulings_of(results)
-    attempted = [result for result in results if result.status != "skipped"]
+    attempted = [result for result in results if result.status not in ("skipped", "unsupported")]
     if not attempted or not all(result.measured for result in attempted):
         refusal = Text("Some cases have no score, so no band was changed.")
         return Outcome(Exit.NOT_MEASURED, [refusal, *scores.unmeasured(results)], run, rulings)
@@ -68,7 +95,8 @@ def calibrate(
     bands.update(path, new_bands, {model: protocols[model] for _, model in cells})
     rows = [[*cell, str(expectations.bands.get(cell, "")), str(new_bands[cell])] for cell in cells]
     written = Text(f"Wrote {counted(len(cells), 'band')} to {scope.shown(path)}.")
-    return Outcome(Exit.OK, [Table(["feature", "model", "was", "is"], rows), written], run, rulings)
+    table = Table(["feature", "model", "was", "is"], rows)
+    return Outcome(Exit.OK, [table, *scores.unmeasured(results), written], run, rulings)
 
 
 def _derive_bands(

@@ -44,4 +44,4 @@ def own_band_check(
                     "should be (low, high) with 0 <= low < high, and able to fail"
                 ) from None
     cases = {case.key: case for case in band_by_case}
-    return BandCheck(cases, lambda case: band_by_case[case], ["pytest", test_id])
+    return BandCheck(cases, lambda case: band_by_case[case], ["pytest", test_id], scope)

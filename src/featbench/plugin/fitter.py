@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 from ..core.case import Case
 from ..core.errors import BadInput
 from ..core.result import Key, Result
 from ..request import Request
 from ..run.runner import Runner
+from ..run.stack import Stack
 from ..store import files, results
 
 
@@ -28,6 +30,10 @@ class Fitter:
         self._xdist_folder = xdist_folder  # a folder that all of pytest-xdist's workers can see
         self._arrived: dict[Key, Result] = {}
         self._stream: Iterator[Result] | None = None
+
+    def use_stack(self, stack: Stack) -> None:
+        """Fit on this stack. It is chosen while tests are collected, so no worker has started."""
+        self.runner = Runner(self.request.workers, stack, on_error=self.keep_model_error)
 
     def keep_model_error(self, error: BaseException) -> None:
         """Under --pdb, keep a model's exception so that its test can raise it again."""
@@ -50,7 +56,7 @@ class Fitter:
 
     def _fit_once(self, case: Case, folder: Path) -> Result:
         """Share a result through a file, since findings on other xdist workers need it too."""
-        path = folder / f"featbench-{case.key.id}" / "result.json"
+        path = folder / f"featbench-{quote(case.key.id, safe='')}" / "result.json"
         path.parent.mkdir(exist_ok=True)
         with files.locked(path):
             if not path.exists():

@@ -11,6 +11,7 @@ mark says what kind of test it is on:
 """
 
 from collections.abc import Generator
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -78,7 +79,7 @@ class Session:
         with outputs.guarding(jobs.inputs_of(self.request)):
             scope, _ = self.request.scope, self.request.workers  # making them checks them
             if self.command == "run":
-                scope.require_no_additions()
+                scope.require_no_added_data()
 
     def _ensure_collected(self, test_file: Path) -> None:
         """Add a job's test file to pytest's arguments, unless the user's own paths include it."""
@@ -122,9 +123,9 @@ class Session:
         if kind != SUITE_OF_COMMAND[self.command]:
             return None
         if self.command == "run":
-            return BandSuite(
-                self.fitter, grid.band_check(scope, self.request.expectations, repeats)
-            )
+            check = grid.band_check(scope, self.request.expectations, repeats)
+            self.fitter.use_stack(check.entrants.stack)
+            return BandSuite(self.fitter, check)
         return JobSuite(self.fitter, jobs.job_for(self.request))
 
     @pytest.hookimpl(wrapper=True)
@@ -163,22 +164,34 @@ class Session:
 
     def _apply_selectors(self, items: list[pytest.Item]) -> None:
         """Keep only the cases that --featbench-model, -feature and so on select."""
-        scope = self.request.scope
         deselect(self.config, items, lambda parameter: parameter is UNUSED)
         for item in items:
             if trial := trial_of(item):
                 add_marks(item, trial)
         if self.suites and self.command == "run":
             try:
-                scope.require_known(key for suite in self.suites for key in suite.keys)
+                self._require_known_names()
             except BadInput as error:
                 self._note_bad_input(error)
                 return
         deselect(
             self.config,
             items,
-            lambda parameter: isinstance(parameter, Trial) and not scope.selects(parameter.key),
+            lambda trial: isinstance(trial, Trial) and not trial.suite.scope.selects(trial.key),
         )
+
+    def _require_known_names(self) -> None:
+        """Refuse a name that no collected test has, and that could not join the grid either."""
+        scope, checks = self.request.scope, [suite.check for suite in self._band_suites]
+        keys = [key for check in checks for key in check.cases]
+        on_offer = [name for check in checks for name in check.entrants.on_offer]
+        models = sorted({*(key.model for key in keys), *on_offer})
+        require_known("model", [*scope.chosen["model"], *scope.added["model"]], models)
+        replace(scope, chosen={**scope.chosen, "model": []}).require_known(keys)
+
+    @property
+    def _band_suites(self) -> list[BandSuite]:
+        return [suite for suite in self.suites if isinstance(suite, BandSuite)]
 
     def _bind_findings(self, items: list[pytest.Item]) -> None:
         """Give each finding the trials that it reads, and deselect those that lack any."""
@@ -307,6 +320,8 @@ class Session:
         complete = ended and not (session.shouldfail or session.shouldstop)
         if results:
             self.summary += scores.run_summary(results)
+            scope, bands = self.request.scope, self.request.expectations
+            self.summary += grid.without_bands(results, scope, bands)
         # If the user skipped all of our tests and ran others, the lack of scores is no failure.
         only_our_tests = all(parameter_of(item) is not None for item in session.items)
         if not complete:

@@ -7,6 +7,7 @@ import pytest
 from .. import jobs
 from ..core.errors import BadInput
 from ..core.result import Key, Result, by_case
+from ..core.scope import Scope
 from ..paper.band_check import BandCheck
 from ..report.document import printable
 from ..report.outcome import Outcome, Ruling
@@ -17,8 +18,8 @@ from .fitter import Fitter
 class Suite(ABC):
     """The cases of one test function. Subclasses decide when they are fitted and how judged."""
 
-    def __init__(self, fitter: Fitter, keys: list[Key]) -> None:
-        self.fitter = fitter
+    def __init__(self, fitter: Fitter, keys: list[Key], scope: Scope) -> None:
+        self.fitter, self.scope = fitter, scope
         self.keys = keys
         self.results: dict[Key, list[Result]] = {}
         self.rulings: dict[Key, Ruling] = {}
@@ -62,11 +63,12 @@ class BandSuite(Suite):
     """Cases that are each held to a band, so a test can finish as soon as its own fit does."""
 
     def __init__(self, fitter: Fitter, check: BandCheck) -> None:
-        super().__init__(fitter, [case.key for case in in_order(check.cases.values())])
+        keys = [case.key for case in in_order(check.cases.values())]
+        super().__init__(fitter, keys, check.scope)
         self.check = check
 
     def select(self, keys: list[Key]) -> None:
-        """Raise BadInput, before any fit, if a selected case is not feasible or has no band."""
+        """Raise BadInput, before any fit, if a selected case is not feasible or lacks its band."""
         for key in keys:
             case = self.check.cases[key]
             case.require_feasible()
@@ -85,7 +87,7 @@ class JobSuite(Suite):
     """
 
     def __init__(self, fitter: Fitter, job: jobs.Job) -> None:
-        super().__init__(fitter, job.keys)
+        super().__init__(fitter, job.keys, fitter.request.scope)
         self.job = job
         self.outcome: Outcome | None = None
 

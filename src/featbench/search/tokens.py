@@ -3,7 +3,7 @@
 A token is a digest, so scoring a row is a look-up and a sum, which the export can do with numpy.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -20,12 +20,21 @@ Tokens = tuple[Integers, Integers]
 Tokeniser = Callable[[Sequence[Array]], Tokens]  # from some columns
 
 
+def rows_to_learn_from(values: Floats) -> Integers:
+    """Return the positions of the rows whose value is known, or of an even sample of them."""
+    known = np.flatnonzero(np.isfinite(values))
+    return known[:: -(-len(known) // MAX_LEARNT_ROWS) or 1]
+
+
+def in_batches(n_rows: int) -> Iterable[slice]:
+    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, max(n_rows, 1), ROWS_AT_ONCE)]
+
+
 def learn_score(
     tokenise: Tokeniser, penalty: float, rows: Array, values: Floats, columns: Sequence[Array]
 ) -> Tables:
-    """Learn from the rows whose value is known, or from an even sample of them."""
-    known = np.flatnonzero(np.isfinite(values))
-    used = known[:: -(-len(known) // MAX_LEARNT_ROWS) or 1]
+    """Fit the weights of the tokens that these columns hold."""
+    used = rows_to_learn_from(values)
     tokens = tokenise([column[used] for column in columns])
     return learn_weights(rows["fold"][used], values[used], tokens, penalty)
 
@@ -33,12 +42,11 @@ def learn_score(
 def score_rows(
     tokenise: Tokeniser, learnt: Tables, rows: Array, columns: Sequence[Array]
 ) -> Floats:
-    """Score the rows a batch at a time."""
-    scores = []
-    for start in range(0, max(len(rows), 1), ROWS_AT_ONCE):
-        batch = slice(start, start + ROWS_AT_ONCE)
-        tokens = tokenise([column[batch] for column in columns])
-        scores.append(score_tokens(learnt, rows["fold"][batch], tokens))
+    """Predict each row from the tokens that these columns hold."""
+    scores = [
+        score_tokens(learnt, rows["fold"][batch], tokenise([column[batch] for column in columns]))
+        for batch in in_batches(len(rows))
+    ]
     return np.concatenate(scores)
 
 

@@ -17,6 +17,9 @@ from . import files
 FORMAT = 1
 PAPER_CAP = 1.5  # the paper's tables show no NRMSD above this
 OWN_MEASUREMENT = "our own measurement"
+NEW_FILE = f"""# Bands of NRMSD on the paper's formulas, from `featbench calibrate`.
+format = {FORMAT}
+"""
 
 Cell: TypeAlias = tuple[str, str]  # feature, model
 
@@ -77,9 +80,14 @@ class Expectations:
             )
         return self.bands[cell]
 
+    @property
+    def models(self) -> set[str]:
+        """The models that the file speaks of."""
+        return {*self.protocols, *(model for _, model in self.bands)}
+
 
 def read(path: Path, features: Iterable[str], models: Iterable[str]) -> Expectations:
-    """Read the file, which may name only these features and models."""
+    """Read the file. It may name only these features, and these models or those in `[protocol]`."""
     document = files.read_toml(path)
     key = "format"  # always the key that is being read, so that an error can name it
     try:
@@ -93,7 +101,7 @@ def read(path: Path, features: Iterable[str], models: Iterable[str]) -> Expectat
             require_known("feature", [feature], features)
             for model, entry in msgspec.convert(cells, dict[str, object]).items():
                 key = f"{feature}.{model}"
-                require_known("model", [model], models)
+                require_known("model", [model], dict.fromkeys([*models, *protocols]))
                 stated = msgspec.convert(entry, _Entry)
                 bands[feature, model] = Band(*stated.band, stated.paper, stated.reason)
     except (BadInput, msgspec.ValidationError) as error:
@@ -102,11 +110,11 @@ def read(path: Path, features: Iterable[str], models: Iterable[str]) -> Expectat
 
 
 def update(path: Path, bands: Mapping[Cell, Band], protocols: Mapping[str, str]) -> None:
-    """Rewrite these cells' bands and reasons. Comments and all other cells stay as they are."""
+    """Write these cells' bands and reasons. Comments and all other cells stay as they are."""
     import tomlkit
 
     with files.locked(path):
-        document = tomlkit.parse(files.read_text(path))
+        document = tomlkit.parse(files.read_text(path) if path.exists() else NEW_FILE)
         document.setdefault("protocol", {}).update(protocols)
         for (feature, model), band in bands.items():
             cells = document.setdefault(feature, tomlkit.table(is_super_table=True))
