@@ -56,9 +56,8 @@ def test_it_is_shown_without_bands_and_held_to_them_once_it_is_calibrated(projec
 
 def test_the_band_of_an_exact_model_holds_any_rounding_error():
     exact = [1e-16 * (1 + seed) for seed in range(8)]
-    for band in band_rule.derive(
-        {("sqrt", "m"): exact, ("rational_diff", "m"): exact}, {}
-    ).values():
+    bands = band_rule.derive({("sqrt", "m"): exact, ("rational_diff", "m"): exact}, {})
+    for band in bands.values():
         assert (0 in band, 1e-7 in band, 1e-4 in band) == (True, True, False)
 
 
