@@ -53,7 +53,10 @@ def suggest(arguments: Namespace) -> int:
         rows = Rows(X, rows.y, replace(rows.rule, seed=arguments.seed), rows.weights, rows.weights)
         model = _model(arguments, project, rows)
         found = _search(model, rows, table, arguments)
-        blocks = findings.summary(found, model.name)
+        blocks = findings.summary(
+            found,
+            findings.Subject(model.name, table.name, table.target or "the target", len(rows.y)),
+        )
         print(as_text(blocks))
         if arguments.python:
             _write_export(Export(found.features, found.learnt), arguments.python)

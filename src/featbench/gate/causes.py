@@ -7,14 +7,12 @@ from ..core import migrations
 from ..core.model import FOUNDATIONS, LIBRARIES
 from ..core.result import Result
 from ..data.profiles import difference
+from .parameter_changes import ABSENT, Moves, in_words
 
-ABSENT = "(absent)"
-LONGEST_MOVE = 60  # characters; a parameter with longer values is only named
 # As multiples of the largest old importance: from the first a column matters, and from the second
 # its values are so far off that they swamp the model.
 MATTERS, SWAMPS = 0.05, 10
 SCRAMBLED = 0.25  # such a column has kept its figures, and less than this of its importance
-Moves = dict[str, tuple[str, str]]  # by name, the old value and the new
 
 
 @dataclass
@@ -67,19 +65,8 @@ class Causes:
         """Put each cause in a few words, with the likeliest first."""
         versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
         columns = [f"column {name} {words}" for name, words in self.column_changes.items()]
-        # A value that changed is a likelier cause than a name that came or went.
-        names = sorted(self.parameters, key=lambda name: (ABSENT in self.parameters[name], name))
-        # XGBoost reports again, under a longer name, what the user has set.
-        names = [
-            n
-            for n in names
-            if "." not in n or self.parameters.get(n.rpartition(".")[2]) != self.parameters[n]
-        ]
-        moves = {name: " → ".join(self.parameters[name]) for name in names}
-        parameters = [
-            f"{n}: {move}" if len(move) < LONGEST_MOVE else n for n, move in moves.items()
-        ]
-        return [*versions, *columns, *self.files, *parameters]
+        files = [f"{name} has changed" for name in self.files]
+        return [*versions, *columns, *files, *in_words(self.parameters)]
 
 
 def _column_changes(old: Result, new: Result, moved: Moves) -> dict[str, str]:

@@ -40,6 +40,9 @@ class Finding:
     share: float = math.nan  # of the table's rows, if it is a slice
     column: str = ""  # tells apart the columns of the slices that we found
     verdict: Verdict = Verdict.NOISE
+    maximise: bool = False  # whether a higher score is the better one
+    in_points: bool = False  # whether the effect is a difference, and not a share of the old score
+    is_traded: bool = False  # whether it is excused as the price of a sure gain
 
     @property
     def is_slice(self) -> bool:
@@ -138,6 +141,9 @@ class Change:
     causes: Causes = field(default_factory=Causes, repr=False)
     split: str = field(default="", repr=False)  # how a whole table was divided
     traceback: str = field(default="", repr=False)
+    maximise: bool = field(default=False, repr=False)  # whether a higher score is the better one
+    # The parts of `detail` that only put its findings in words, which a report has as a table.
+    described: list[str] = field(default_factory=list, repr=False)
     moved: bool = field(default=False, repr=False)  # whether its predictions changed
     # The fits to compare, in order of stream and then seed, if their scores are to be judged.
     old_fits: list[Result] = field(default_factory=list, repr=False)
@@ -149,6 +155,12 @@ class Change:
     @property
     def model(self) -> str:
         return self.key.model
+
+    @property
+    def notes(self) -> list[str]:
+        """The reasons in `detail` that the findings do not give, one by one."""
+        parts = self.detail.partition("\n")[0].split("; ")
+        return [part for part in parts if part and part not in self.described]
 
     def note(self, remark: str) -> None:
         """Add to the reason for the verdict."""

@@ -1,25 +1,21 @@
 """Checking against a baseline, another revision, another model or a stored run."""
 
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ..comparison.decide import Verdict
-from ..core.errors import BadInput, Exit
+from ..core.errors import BadInput
 from ..core.migrations import without_free_text
 from ..core.result import Key, Result, by_case
 from ..report.outcome import Outcome, Ruling
 from ..run.runner import Runner
 from ..store.results import Criteria, Run
 from . import summary
-from .causes import Causes
 from .changes import UNDECIDED, Change
 from .fitting import Fitting
 from .judging import Comparison, judge, worst_first
 from .plan import Plan
 from .table_scoring import TableScorer
-from .triage import OTHER_DATA
 
 Keyed = TypeVar("Keyed", Change, Result)
 
@@ -72,7 +68,7 @@ class Checked:
         self.run.before = swapped(self.run.before, other.run.before)
 
     def verdicts(self) -> Verdicts:
-        return _verdicts(self.comparison, self.run, _next_commands(self.comparison, self.plan))
+        return _verdicts(self.comparison, self.run, self.plan)
 
 
 def check(plan: Plan, runner: Runner, stop_at_failure: bool = False) -> Verdicts:
@@ -109,40 +105,13 @@ def _kind(result: Result) -> str:
     return f"{result.suite} results " + (f"at {result.rows:,} rows" if result.rows else "on tables")
 
 
-def _verdicts(comparison: Comparison, run: Run, commands: Sequence[str] = ()) -> Verdicts:
+def _verdicts(comparison: Comparison, run: Run, plan: Plan | None = None) -> Verdicts:
     rulings = {result.key: Ruling("skip", result.message) for result in run.cases}
     for change in comparison.changes:
         failed = comparison.fails(change) or change.verdict in UNDECIDED
         message = f"{summary.case_line(change)}\n{change.traceback}"
         rulings[change.key] = Ruling("fail", message) if failed else Ruling()
-    blocks = summary.summary(comparison, commands)
+    blocks = summary.summary(comparison, plan)
     for change in comparison.changes:
         change.old_fits, change.new_fits = [], []  # they may hold a prediction for every row
     return Verdicts(comparison.exit, blocks, run, rulings, comparison.changes)
-
-
-def _next_commands(comparison: Comparison, plan: Plan) -> list[str]:
-    """Return the commands that find the cause of a change, and that accept it."""
-    if plan.path is None:
-        return []
-    failing = [
-        c for c in comparison.changes if comparison.fails(c) or c.verdict is Verdict.INCONCLUSIVE
-    ]
-    on_other_data = [c for c in comparison.changes if c.detail.startswith(OTHER_DATA)]
-    on_other_data += [c for c in comparison.changes if c.rows_dropped and c.verdict in UNDECIDED]
-    models = [change.model for change in failing + on_other_data]
-    models += [timing.model for timing in comparison.too_slow]
-    if comparison.exit is Exit.OK:
-        models = [c.model for c in comparison.having(Verdict.BETTER, Verdict.FIXED, Verdict.NEW)]
-        models += [change.model for change in comparison.changes if change.rows_added]
-    baseline = plan.scope.shown(plan.path)
-    selection = [f"--model={','.join(dict.fromkeys(models))}"]
-    selection += plan.scope.options("feature", "condition")
-    commands = []
-    if on_other_data:  # this judges the old code and the new on today's rows
-        commands.append(["check", "--against", "origin/main", *selection])
-    if Causes.joined(change.causes for change in failing).versions:
-        commands.append(["scan", baseline, *selection])
-    if models:
-        commands.append(["accept", baseline, *selection, "--reason", "why this is right"])
-    return [shlex.join(["featbench", *command]) for command in commands]

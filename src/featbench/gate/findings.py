@@ -58,6 +58,7 @@ def _label_findings(change: Change, tolerance: float) -> Iterator[Finding]:
     if not has_recalls and any(fit.mislabelled for fit in change.new_fits):
         before, after = (scores_by_fit(fits, lambda fit: fit.mislabelled, False) for fits in sides)
         limit = limits.for_safeguard(limits.RECALL_DROPS[0], tolerance)
-        name = "mean recall lost by predict, against predict_proba"
+        name = "mean recall that predict keeps of predict_proba's"
         effect = effect_between(before, after, scale=1)
-        yield Finding(Kind.DECISIONS, name, effect, limit, before.value, after.value)
+        kept = 1 - before.value, 1 - after.value
+        yield Finding(Kind.DECISIONS, name, effect, limit, *kept, maximise=True, in_points=True)

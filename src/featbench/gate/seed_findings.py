@@ -51,14 +51,24 @@ def case_findings(change: Change, metrics: Sequence[str], criteria: Criteria) ->
         limit = limits.for_formula(criteria.tolerance_of(change.model, metric))
         before, after = (metric_by_fit(f, metric).value for f in (change.old_fits, change.new_fits))
         effect = effect_over_seeds(scores.harms, scores.logarithmic)
-        yield Finding(Kind.CASE, metric, effect, limit, before, after)
+        maximise = change.new_fits[0].scores[metric].maximise
+        yield Finding(Kind.CASE, metric, effect, limit, before, after, maximise=maximise)
     main, scores = metrics[0], by_metric[metrics[0]]
     worst = int(np.argmax(scores.harms[0]))
     old, new = change.old_fits[worst], change.new_fits[worst]
     limit = limits.for_safeguard(limits.SLICE_RISE, criteria.tolerance_of(change.model, main))
     change.passed_over[Kind.SEED] = len(scores.before) - 1
     effect = _effect_on_seed(scores, worst)
-    yield Finding(Kind.SEED, main, effect, limit, old.score, new.score, f"seed {new.seed}")
+    yield Finding(
+        Kind.SEED,
+        main,
+        effect,
+        limit,
+        old.score,
+        new.score,
+        f"seed {new.seed}",
+        maximise=new.maximise,
+    )
 
 
 def _effect_on_seed(scores: SeedScores, seed: int) -> Effect:

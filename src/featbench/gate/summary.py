@@ -1,52 +1,63 @@
-"""A comparison in words: first one line for each model, then the details."""
+"""A comparison's report. For each model: its verdict, metrics, where, why and the next step."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import chain, repeat
 
 from ..comparison.decide import Verdict
-from ..comparison.effect import Effect
 from ..core.errors import Exit
-from ..report.document import Block, Bullets, Code, Heading, Interval, Intervals, Table, Text
-from ..report.wording import HUGE, counted, duration, interval, listed, number, percent
+from ..report.blocks import Tone
+from ..report.document import Block, Bullets, Code, Heading, Table, Text
+from ..report.wording import HUGE, counted, duration, listed, number, percent
 from .causes import Causes
-from .changes import REGRESSIONS, Change, Slice
+from .changes import REGRESSIONS, UNDECIDED, Change
 from .judging import Comparison
-from .seed_findings import pooled_effect
+from .model_tables import (
+    CHANGE,
+    MOST_CASES,
+    change_in_words,
+    effect_of,
+    main_figures,
+    metrics_table,
+    where_table,
+)
+from .next_steps import next_step
+from .plan import Plan
 from .timing import TIMED, Timing
 from .verdicts import POOLED
 
-MOST_ROWS, MOST_LINES = 25, 40
-CAUSES_IN_A_LINE, MOST_PARAMETERS = 3, 10
-NO_EFFECT = Effect(math.nan, math.nan, math.nan, math.nan)
+MOST_SECTIONS, MOST_CAUSES, MOST_ROWS = 20, 8, 25
 QUIET = (Verdict.IDENTICAL, Verdict.NOISE, Verdict.NEW)  # these need no cause
 PASSES_WITH_DOUBT = (Verdict.NOISE, Verdict.TOLERATED)
-CASE_HEADER = ["case", "verdict", "before", "after", "harm (95% interval)", "note"]
+TONE_OF_EXIT: dict[Exit, Tone] = {Exit.OK: "good", Exit.REGRESSION: "bad"}
+NO_CAUSE = (
+    "No package, file or parameter on record has changed. Look for the cause in your code, "
+    "environment variables, outside data or the machine."
+)
 
-Line = list[Change]  # the cases that share one line, and one verdict
+Group = list[Change]  # the cases of one model that are reported together, and share one verdict
 
 
-def summary(comparison: Comparison, commands: Sequence[str] = ()) -> list[Block]:
-    """Return the whole report, which ends with the commands to run next."""
-    lines = _lines(comparison)
-    chart = model_chart(comparison)
-    blocks: list[Block] = [Heading(f"{_outcome(comparison)}: {tally(comparison)}"), chart]
+def summary(comparison: Comparison, plan: Plan | None = None) -> list[Block]:
+    """Return the whole report. The plan's baseline, if there is one, is named in the next steps."""
+    title = f"{_outcome(comparison)}: {tally(comparison)}"
+    blocks: list[Block] = [Heading(title, tone=TONE_OF_EXIT.get(comparison.exit, "doubt"))]
     if not comparison.complete and comparison.exit is not Exit.REGRESSION:
         blocks.append(Text("No score was compared, or a run stopped early, so this cannot pass."))
-    blocks += _causes(comparison, "\n".join(row.label for row in chart.rows))
-    splits = dict.fromkeys(f"{c.key.feature}: {c.split}." for c in comparison.changes if c.split)
-    blocks += [Text(" ".join(splits)), *_other_cases(comparison, lines)]
-    traces = {c.detail: c.traceback for c in comparison.having(Verdict.BROKEN) if c.traceback}
-    blocks += [Code(trace) for trace in list(traces.values())[:3]]
-    unchanged = comparison.having(Verdict.IDENTICAL, Verdict.NOISE)
-    if known := [change.key.id for change in unchanged if change.detail.startswith("no score")]:
-        blocks.append(
-            Text(f"Broken, but with no score before either, so no regression: {listed(known, 5)}.")
-        )
-    blocks += _times(comparison)
-    return [*blocks, Text("Next:"), Code("\n".join(commands))] if commands else blocks
+
+    groups = _groups(comparison)
+    notable = [group for group in groups if _is_notable(group, comparison)][:MOST_SECTIONS]
+    for group in notable:
+        blocks += _section(group, comparison)
+        blocks += next_step(group, comparison, plan)
+    for timing in comparison.too_slow:
+        blocks += _too_slow(timing, comparison, plan)
+
+    rest = _other_models([group for group in groups if group not in notable])
+    rest += _other_cases(comparison, groups, notable)
+    rest += _other_causes(comparison, notable)
+    rest += _times(comparison)
+    return [*blocks, *([Heading("The rest", 3)] if notable and rest else []), *rest]
 
 
 def tally(comparison: Comparison) -> str:
@@ -58,22 +69,21 @@ def tally(comparison: Comparison) -> str:
     return ", ".join(parts) or "no cases"
 
 
-def model_chart(comparison: Comparison) -> Intervals:
-    """Return a line for each model, which a page draws with its interval."""
-    lines = _lines(comparison)[:MOST_LINES]
-    effects = [_effect(line) for line in lines]
-    texts = [_model_line(*pair, comparison) for pair in zip(lines, effects, strict=True)]
-    texts += [_slow_line(timing, comparison) for timing in comparison.too_slow]
-    rows = [
-        Interval(text, effect.change, effect.low, effect.high)
-        for text, effect in zip(texts, chain(effects, repeat(NO_EFFECT)), strict=False)
-    ]
-    return Intervals("harm, with its 95% interval", rows, Bullets(texts))
+def overview(comparison: Comparison) -> list[Block]:
+    """Return a table with one row for each model that has something to show."""
+    return _other_models(_groups(comparison))
 
 
 def case_line(change: Change) -> str:
-    """Describe one case, for a test's failure or while a check is still running."""
-    return f"{change.key.id}: {_verdict_in_words([change], _effect([change]))}"
+    """Describe one case in a line, for a test's failure or while a check is still running."""
+    parts = [f"{change.key.id}: {change.verdict}"]
+    if change.after is not None:
+        scores = dict.fromkeys(number(s) for s in (change.before, change.after) if s is not None)
+        parts.append(f"{change.metric} {' → '.join(scores)}")
+    if change.moved:
+        parts.append(change_in_words(effect_of([change]), change.maximise))
+    line = ", ".join(filter(None, parts))
+    return f"{line}: {change.detail.splitlines()[0]}" if change.detail else line
 
 
 def _outcome(comparison: Comparison) -> str:
@@ -85,117 +95,136 @@ def _outcome(comparison: Comparison) -> str:
     return "Inconclusive" if comparison.having(Verdict.INCONCLUSIVE) else "Could not measure"
 
 
-def _lines(comparison: Comparison) -> list[Line]:
-    """Group the cases that have a model's worst verdict. Each of its tables has its own line."""
+def _groups(comparison: Comparison) -> list[Group]:
+    """Group the cases that have a model's worst verdict. Each case on a whole table is alone."""
     groups = defaultdict(list)
     for change in comparison.changes:
         if change.split or change.verdict is not Verdict.IDENTICAL:
-            groups[change.model, change.key.feature if change.split else ""].append(change)
+            groups[change.key if change.split else change.model].append(change)
     return [[c for c in group if c.verdict is group[0].verdict] for group in groups.values()]
 
 
-def _effect(line: Line) -> Effect:
-    first = line[0]
-    if len(line) > 1 and not first.split and all(change.new_fits for change in line):
-        return pooled_effect(line)
-    return Effect(first.change, first.low, first.high, math.nan)
+def _is_notable(group: Group, comparison: Comparison) -> bool:
+    first = group[0]
+    has_news = bool(first.split and (first.moved or first.notes))
+    return has_news or first.verdict not in QUIET or comparison.fails(first)
 
 
-def _model_line(line: Line, effect: Effect, comparison: Comparison) -> str:
-    first = line[0]
-    text = f"{first.model} on {_cases_in_words(line)}: {_verdict_in_words(line, effect)}"
-    if first.verdict in QUIET and not comparison.fails(first):
-        return text
-    return _with_causes(text, line)
-
-
-def _with_causes(text: str, changes: Sequence[Change]) -> str:
-    causes = Causes.joined(change.causes for change in changes).lines()
-    return f"{text}. Changed: {listed(causes, CAUSES_IN_A_LINE, '; ')}" if causes else text
-
-
-def _cases_in_words(line: Line) -> str:
-    features = dict.fromkeys(change.key.feature for change in line)
-    conditions = dict.fromkeys(change.key.probe or change.key.condition for change in line)
-    text = listed(features, 3)
+def _name(group: Group) -> str:
+    features = dict.fromkeys(change.key.feature for change in group)
+    conditions = dict.fromkeys(change.key.probe or change.key.condition for change in group)
+    text = f"{group[0].model} on {listed(features, 3)}"
     if list(conditions) != ["clean"]:
         text += f" × {listed(conditions, 3)}"
-    return f"{text} ({len(line)} cases)" if len(line) > 1 else text
+    return f"{text} ({len(group)} cases)" if len(group) > 1 else text
 
 
-def _verdict_in_words(line: Line, effect: Effect) -> str:
-    first, is_pool = line[0], len(line) > 1
-    text = str(first.verdict)
-    if first.after is not None and not is_pool:
-        scores = dict.fromkeys(number(s) for s in (first.before, first.after) if s is not None)
-        text += f", {first.metric} {' → '.join(scores)}"
-    if first.moved and not math.isnan(effect.change):
-        text += f", harm {interval(effect.change, effect.low, effect.high)}"
-    if first.verdict in PASSES_WITH_DOUBT and 0 < effect.high < HUGE:
-        text += f", which rules out harm over {math.ceil(effect.high * 1_000) / 1_000:.1%}"
-    # A pool's members say that they were pooled, which a line for the whole pool need not repeat.
-    if first.detail and not (is_pool and first.detail.startswith(POOLED)):
-        text += f": {first.detail.splitlines()[0].rstrip('.')}"
-    return f"{text}. Where: {_slices_in_words(first.slices)}" if first.slices else text
+def _section(group: Group, comparison: Comparison) -> list[Block]:
+    first = group[0]
+    tone: Tone = "doubt" if first.verdict in UNDECIDED else "good"
+    heading = Heading(
+        f"{_name(group)}: {first.verdict}", 3, "bad" if comparison.fails(first) else tone
+    )
+    blocks: list[Block] = [heading, *metrics_table(group), *where_table(group)]
+    high = effect_of(group).high
+    if first.verdict in PASSES_WITH_DOUBT and 0 < high < HUGE:
+        blocks.append(Text(f"This rules out harm over {math.ceil(high * 1_000) / 1_000:.1%}."))
+    if first.split and first.metric:
+        blocks.append(Text(f"Measured on {first.split}."))
+    blocks += _why(group)
+    return [*blocks, Code(first.traceback)] if first.traceback else blocks
 
 
-def _slices_in_words(slices: Sequence[Slice]) -> str:
-    return "; ".join(f"{s.rows} ({s.share:.1%} of rows): {percent(s.change)}" for s in slices)
+def _why(group: Group) -> list[Block]:
+    """Give the reasons for a verdict, and then what has changed, with the likeliest cause first."""
+    first = group[0]
+    notes = dict.fromkeys(note for change in group for note in change.notes)
+    # A pool's members say that they were pooled, which the whole pool need not repeat.
+    reasons = [note for note in notes if not (len(group) > 1 and note.startswith(POOLED))]
+    causes = Causes.joined(change.causes for change in group).lines()
+    if not causes and first.moved and first.verdict in (Verdict.WORSE, Verdict.INCONCLUSIVE):
+        causes = [NO_CAUSE]
+    return _list_under("Why:", [*_at_most(reasons), *_at_most(causes)])
 
 
-def _slow_line(timing: Timing, comparison: Comparison) -> str:
+def _list_under(opening: str, lines: Sequence[str]) -> list[Block]:
+    return [Text(opening), Bullets(lines)] if lines else []
+
+
+def _at_most(lines: Sequence[str]) -> list[str]:
+    surplus = len(lines) - MOST_CAUSES
+    return [*lines[:MOST_CAUSES], f"and {surplus:,} more"] if surplus > 1 else list(lines)
+
+
+def _too_slow(timing: Timing, comparison: Comparison, plan: Plan | None) -> list[Block]:
     changes = [change for change in comparison.changes if change.model == timing.model]
-    return _with_causes(f"{timing.model}: too slow, {timing.what} {_timing(timing)}", changes)
-
-
-def _causes(comparison: Comparison, said: str) -> list[Block]:
-    """List whatever moved and has not been named in what was `said` already."""
-    causes = Causes.joined(change.causes for change in comparison.changes)
-    if not causes and any(c.moved for c in comparison.having(Verdict.WORSE, Verdict.INCONCLUSIVE)):
-        advice = (
-            "Look for the cause in your code, environment variables, outside data or the machine"
-        )
-        return [Text(f"No package, file or parameter on record has changed. {advice}.")]
-    parameters = [line for line in Causes(parameters=causes.parameters).lines() if line not in said]
-    rest = [line for line in replace(causes, parameters={}).lines() if line not in said]
-    if parameters:
-        rest.append(listed(parameters, MOST_PARAMETERS, "; "))
-    opening = Text("Also changed:" if "Changed: " in said else "Changed:")
-    return [opening, Bullets(rest)] if rest else []
-
-
-def _other_cases(comparison: Comparison, lines: list[Line]) -> list[Block]:
-    """Tabulate the cases that have no line to themselves. A page folds the dull ones away."""
-    alone = {line[0] for line in lines[:MOST_LINES] if len(line) == 1}
-    others = [
-        c for c in comparison.changes if c not in alone and c.verdict is not Verdict.IDENTICAL
+    limit = percent((comparison.criteria.max_slowdown or 1) - 1)
+    row = [timing.what, duration(timing.before), duration(timing.after), _slowdown(timing), limit]
+    causes = Causes.joined(change.causes for change in changes).lines()
+    return [
+        Heading(f"{timing.model}: too slow", 3, "bad"),
+        Table(["time", "before", "after", "change", "limit"], [row], compact=True),
+        *_list_under("Why:", _at_most(causes)),
+        *next_step(changes, comparison, plan),
     ]
-    surplus = [c for c in others if c.verdict is Verdict.NOT_MEASURED][5:]
-    notable = [c for c in others if (c.verdict not in QUIET or c.slices) and c not in surplus]
-    largest_noise = [c for c in others if c.verdict is Verdict.NOISE and not c.slices][:3]
-    shown = (notable + largest_noise)[:MOST_ROWS]
-    blocks: list[Block] = [Table(CASE_HEADER, [_case_row(c) for c in shown])] if shown else []
-    if rest := [change for change in others if change not in set(shown)]:
-        label = counted(len(rest), "more case")
-        hint = f"And {label}, which a page from --html lists."
-        blocks.append(Table(CASE_HEADER, [_case_row(c) for c in rest], label, instead=hint))
+
+
+def _other_models(groups: list[Group]) -> list[Block]:
+    rows = [[_name(group), group[0].verdict, *main_figures(group)] for group in groups]
+    return _long_table(["model", "verdict", "metric", "before", "after", CHANGE], rows, "model")
+
+
+def _other_cases(comparison: Comparison, groups: list[Group], notable: list[Group]) -> list[Block]:
+    """Tabulate the cases that have no row of their own so far. Only a page lists the dull ones."""
+    shown = {group[0] for group in groups if len(group) == 1}
+    shown |= {change for group in notable for change in group[:MOST_CASES] if change.metric}
+    others = [
+        c for c in comparison.changes if c not in shown and c.verdict is not Verdict.IDENTICAL
+    ]
+    rows = [
+        [c.key.id, c.verdict, *main_figures([c])[1:], c.detail.partition("\n")[0][:120]]
+        for c in others
+    ]
+    n_telling = sum(change.verdict not in QUIET for change in others)
+    header = ["case", "verdict", "before", "after", CHANGE, "note"]
+    blocks = _long_table(header, rows, "case", min(n_telling, MOST_ROWS))
+    unchanged = comparison.having(Verdict.IDENTICAL, Verdict.NOISE)
+    if known := [change.key.id for change in unchanged if change.detail.startswith("no score")]:
+        blocks.append(
+            Text(f"Broken, but with no score before either, so no regression: {listed(known, 5)}.")
+        )
     return blocks
 
 
-def _case_row(change: Change) -> list[str]:
-    harm = "" if math.isnan(change.change) else interval(change.change, change.low, change.high)
-    note = _slices_in_words(change.slices) or change.detail.split("\n")[0][:120]
-    return [change.key.id, change.verdict, number(change.before), number(change.after), harm, note]
+def _long_table(
+    header: list[str], rows: list[list[str]], noun: str, n_shown: int = MOST_ROWS
+) -> list[Block]:
+    """Show the first rows, and fold the others away. Empty last columns are left out."""
+    width = 1 + max((at for row in rows for at, cell in enumerate(row) if cell), default=0)
+    header, rows = header[:width], [row[:width] for row in rows]
+    blocks: list[Block] = [Table(header, rows[:n_shown])] if rows[:n_shown] else []
+    if rest := rows[n_shown:]:
+        label = counted(len(rest), f"more {noun}")
+        blocks.append(Table(header, rest, label, f"And {label}, which a page from --html lists."))
+    return blocks
 
 
-def _timing(timing: Timing) -> str:
-    before, after = duration(timing.before), duration(timing.after)
-    return f"{before} → {after} (×{timing.after / timing.before:.2f})"
+def _other_causes(comparison: Comparison, notable: list[Group]) -> list[Block]:
+    """List whatever has changed for the models that have no section, and was not named in one."""
+    told = {change for group in notable for change in group}
+    said = set(Causes.joined(change.causes for change in told).lines())
+    causes = Causes.joined(change.causes for change in comparison.changes if change not in told)
+    lines = _at_most([line for line in causes.lines() if line not in said])
+    return _list_under("Also changed:" if said else "Changed:", lines)
+
+
+def _slowdown(timing: Timing) -> str:
+    return percent(timing.after / timing.before - 1)
 
 
 def _times(comparison: Comparison) -> list[Block]:
     cells: dict[str, dict[str, str]] = defaultdict(dict)
     for timing in comparison.times:
-        cells[timing.model][timing.what] = _timing(timing)
+        cells[timing.model][timing.what] = f"{duration(timing.before)} → {duration(timing.after)}"
     rows = [[model, *(times.get(what, "") for what in TIMED)] for model, times in cells.items()]
-    return [Table(["model", *TIMED], rows, "Times")] if rows else []
+    return [Table(["time", *TIMED], rows, "Times")] if rows else []

@@ -58,7 +58,9 @@ def _metric_finding(
     limit = limits.for_table(criteria.tolerance_of(change.model, metric))
     name, unit = _in_users_units(change, metric)
     effect = effect_between(before, after, scale)
-    return Finding(Kind.METRIC, name, effect, limit, was * unit, now * unit)
+    return Finding(
+        Kind.METRIC, name, effect, limit, was * unit, now * unit, maximise=after.maximise
+    )
 
 
 def _in_users_units(change: Change, metric: str) -> tuple[str, float]:
@@ -105,7 +107,8 @@ def recall_findings(change: Change, tolerance: float) -> Iterator[Finding]:
         name = f"recall of class {new.class_names.get(position, f'#{position}')}"
         effect = effect_between(before, after, scale=1)
         limit = limits.for_recall(1 - before.value, tolerance)
-        yield Finding(Kind.DECISIONS, name, effect, limit, 1 - before.value, 1 - after.first_stream)
+        recalls = 1 - before.value, 1 - after.first_stream
+        yield Finding(Kind.DECISIONS, name, effect, limit, *recalls, maximise=True, in_points=True)
 
 
 def slice_rises(old_fits: Sequence[Result], new_fits: Sequence[Result]) -> list[slices.Rise]:
@@ -136,6 +139,7 @@ def slice_findings(change: Change, tolerance: float) -> list[Finding]:
             rise.rows,
             rise.share,
             column=rise.column,
+            maximise=change.maximise,
         )
         for rise in slices.shortlist(rises)
     ]

@@ -8,8 +8,9 @@ from ..core.result import NEGLIGIBLE, OUTPUT, Key, Result
 from ..core.scope import MIN_SEEDS
 from ..models.presets import PRESETS
 from ..report.scores import shown_score
-from .causes import ABSENT, Causes
+from .causes import Causes
 from .changes import Change
+from .parameter_changes import ABSENT
 
 OTHER_DATA = "measured on other data"
 
@@ -85,6 +86,7 @@ def _compare_scored(
         )
         return
     (change.metric, change.before), (_, change.after) = shown_score(olds), shown_score(news)
+    change.maximise = new.maximise
     change.moved = not all(old.predicts_as(new) for old, new in pairs)
     if not change.moved:
         change.before = change.after = shown_score(stored if len(pairs) < len(stored) else news)[1]

@@ -55,6 +55,8 @@ def _conclude(change: Change) -> None:
     if change.split:
         change.before, change.after = main.before, main.after
     counted = [finding for finding in change.findings if not _is_a_trade(finding, change)]
+    for finding in change.findings:
+        finding.is_traded = finding not in counted
     failing = [finding for finding in counted if finding.verdict is Verdict.WORSE]
     change.slices = _slices(change.findings, failing)
     if failing:
@@ -71,6 +73,7 @@ def _conclude(change: Change) -> None:
         for finding in change.findings[1:]
         if _needs_words(finding, main)
     ]
+    change.described = reasons.copy()
     if change.split and labels_went_unjudged(change) and not failing:
         reasons.append("its labels were only partly judged; record it again to have them in full")
     change.detail = "; ".join(filter(None, [change.detail, *reasons]))
@@ -159,7 +162,15 @@ def _judge_pool(kind: Kind, name: str, members: list[Change], among: float) -> N
             change.needs_more_fits |= is_suspect(effect, limit, among)
         elif change.change * effect.change > 0:
             change.findings.append(
-                Finding(kind, change.metric, effect, limit, rows=name, verdict=verdict)
+                Finding(
+                    kind,
+                    change.metric,
+                    effect,
+                    limit,
+                    rows=name,
+                    verdict=verdict,
+                    maximise=change.maximise,
+                )
             )
             tolerated = verdict is Verdict.WORSE and change.change <= limit.tolerance
             own = Verdict.TOLERATED if tolerated else verdict

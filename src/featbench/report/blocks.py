@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
+
+Tone: TypeAlias = Literal["", "good", "doubt", "bad"]  # only a page shows it, as a colour
 
 
 @dataclass
@@ -11,6 +13,7 @@ class Heading:
 
     text: str
     level: int = 2
+    tone: Tone = ""
 
 
 @dataclass
@@ -43,6 +46,8 @@ class Table:
     folded_as: str = ""  # if set, HTML hides the table under this label
     instead: str = ""  # if set, text and Markdown show this in place of the table
     shades: Sequence[Sequence[float | None]] = ()  # from 0 to 1, for all but the first column
+    compact: bool = False  # whether its cells are short enough to stay in columns on a phone
+    tones: Sequence[Tone] = ()  # by row
 
 
 class Interval(NamedTuple):
@@ -60,7 +65,7 @@ class Intervals:
 
     title: str
     rows: Sequence[Interval]
-    instead: Bullets | Table
+    instead: Table
 
 
 # For each number of training rows: the lowest, typical and highest score over the seeds.
@@ -74,4 +79,21 @@ class Curves:
     charts: Mapping[str, Mapping[str, LearningCurve]]  # by the chart's title, then by model
 
 
-Block: TypeAlias = Heading | Text | Bullets | Code | Table | Intervals | Curves
+class Card(NamedTuple):
+    """A title over a line of code and a remark, with a small plot if it has points."""
+
+    title: str
+    code: str
+    remark: str = ""
+    points: Sequence[tuple[float, float]] = ()  # in order of x
+    caption: str = ""
+
+
+@dataclass
+class Cards:
+    """A numbered list of cards. Text and Markdown draw each plot as a row of bars."""
+
+    items: Sequence[Card]
+
+
+Block: TypeAlias = Heading | Text | Bullets | Code | Table | Intervals | Curves | Cards

@@ -22,6 +22,8 @@ LARGEST_CHANGE = 2.0  # an interval chart ends at three times the error
 SMALLEST_REACH = 0.005  # an interval chart extends at least this far on each side of zero
 # The plotting area inside the 320 by 220 box that blocks.jinja gives to learning curves.
 LEFT, RIGHT, TOP, BOTTOM = 46, 300, 8, 184
+# The same inside the 280 by 110 box of a card's plot.
+PLOT_LEFT, PLOT_RIGHT, PLOT_TOP, PLOT_BOTTOM = 66, 272, 8, 86
 
 
 def cell_colours(shade: float | None) -> tuple[str, str]:
@@ -120,6 +122,14 @@ def curve_chart(curves: Mapping[str, LearningCurve]) -> CurveChart:
         y_ticks=[(y_of(score), f"{score:g}") for score in tick_scores],
         lines=lines,
     )
+
+
+def plot_points(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Place a card's points in its plotting area, which they fill in both directions."""
+    xs, ys = np.transpose(points)
+    across = np.interp(xs, [xs.min(), xs.max()], [PLOT_LEFT, PLOT_RIGHT])
+    down = np.interp(ys, [ys.min(), ys.max()], [PLOT_BOTTOM, PLOT_TOP])
+    return [(round(x, 1), round(y, 1)) for x, y in np.column_stack([across, down]).tolist()]
 
 
 def line_style(index: int) -> tuple[str, str]:

@@ -8,11 +8,26 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from .blocks import Block, Bullets, Code, Curves, Heading, Interval, Intervals, Table, Text
+from . import wording
+from .blocks import (
+    Block,
+    Bullets,
+    Card,
+    Cards,
+    Code,
+    Curves,
+    Heading,
+    Interval,
+    Intervals,
+    Table,
+    Text,
+)
 
 __all__ = [
     "Block",
     "Bullets",
+    "Card",
+    "Cards",
     "Code",
     "Curves",
     "Heading",
@@ -66,8 +81,16 @@ def as_text(blocks: Iterable[Block]) -> str:
     parts = []
     for block in _with_stand_ins(blocks):
         match block:
-            case Heading(text):
-                parts.append(f"{_one_line(text)}\n{'-' * len(_one_line(text))}")
+            case Heading(text, level):
+                title, rule = _one_line(text), "=" if level <= 2 else "-"
+                parts.append(f"{title}\n{rule * len(title)}")
+            case Cards(cards):
+                for number, card in enumerate(cards, 1):
+                    indent = " " * len(f"{number}. ")
+                    lines = [_wrapped(card.title, f"{number}. ", indent)]
+                    lines.append(indent + printable(card.code))
+                    lines += [_wrapped(line, indent, indent) for line in _remarks(card)]
+                    parts.append("\n".join(lines))
             case Text(text):
                 parts.append(_wrapped(text, "", ""))
             case Bullets(items):
@@ -75,11 +98,17 @@ def as_text(blocks: Iterable[Block]) -> str:
             case Code(text):
                 parts.append(textwrap.indent(printable(text.rstrip(), keep="\n"), "    "))
             case Table(header, rows):
-                lines = [[_one_line(cell) for cell in row] for row in (header, *rows)]
-                widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-                padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+                cells = [[_one_line(cell) for cell in row] for row in (header, *rows)]
+                widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+                padded = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
                 parts.append("\n".join(padded))
     return "\n\n".join(filter(None, parts))
+
+
+def _remarks(card: Card) -> list[str]:
+    """Return a card's remark, and its plot as a line of text."""
+    plot = f"{wording.bars([y for _, y in card.points])} {card.caption}" if card.points else ""
+    return [line for line in (card.remark, plot) if line]
 
 
 def _wrapped(text: str, first_indent: str, indent: str) -> str:
@@ -100,14 +129,24 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 parts.append(_escape_markdown(text))
             case Bullets(items):
                 parts.append("\n".join(f"- {_escape_markdown(item)}" for item in items))
+            case Cards(cards):
+                for number, card in enumerate(cards, 1):
+                    code = f"{_fence(card.code, 1)} {printable(card.code)} {_fence(card.code, 1)}"
+                    lines = [f"{number}. {_escape_markdown(card.title)}", code]
+                    lines += map(_escape_markdown, _remarks(card))
+                    parts.append("\\\n    ".join(lines))  # a backslash breaks the line
             case Code(text):
-                # The fence must be longer than any run of backticks inside it.
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+                fence = _fence(text, 3)
                 parts.append("\n".join([fence, printable(text.rstrip(), keep="\n"), fence]))
             case Table(header, rows):
                 lines = [f"| {' | '.join(map(_escape_markdown, row))} |" for row in (header, *rows)]
                 parts.append("\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _fence(code: str, shortest: int) -> str:
+    """Return more backticks than any run of them in the code, which therefore cannot end it."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", code))])
 
 
 def _escape_markdown(text: str) -> str:
@@ -134,4 +173,5 @@ def render_template(template: str, **values: object) -> str:
         finalize=lambda value: printable(value, "\n") if type(value) is str else value,
     )
     templates.filters["kind"] = lambda block: type(block).__name__
+    templates.filters["number"] = wording.number
     return templates.get_template(template).render(charts=charts, **values)

@@ -1,8 +1,9 @@
 """Writing numbers and lists as people read them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-HUGE = 1e6  # from here on, a percentage or a multiple is written with an exponent
+BARS = "▁▂▃▄▅▆▇█"
+HUGE = 1e6  # from here on, a percentage is written with an exponent
 UNBOUNDED = 1e100  # an interval that reaches this far says nothing, so it is left out
 
 
@@ -14,20 +15,14 @@ def number(value: float | None) -> str:
 
 
 def percent(change: float) -> str:
-    """Write a relative change as a percentage or, from threefold upwards, as a multiple.
+    """Write a relative change as a percentage, however large it is.
 
-    >>> [percent(change) for change in (0.05, -0.5, 4, -25, 1e300, -1e9)]
-    ['+5.0%', '-50.0%', '×5', '-2,500%', '×1e+300', '-1e+11%']
+    >>> [percent(change) for change in (0.05, -0.5, 4, -25, 1e300)]
+    ['+5.0%', '-50.0%', '+400%', '-2,500%', '+1e+302%']
     """
-    if change >= 2:
-        return f"×{_short(1 + change)}"
-    if change <= -10:
-        return f"{_short(100 * change)}%"
-    return f"{change:+.1%}"
-
-
-def _short(value: float) -> str:
-    return number(value) if abs(value) < HUGE else f"{value:.3g}"
+    if abs(change) < 1:
+        return f"{change:+.1%}"
+    return f"{change:+,.0%}" if abs(100 * change) < HUGE else f"{100 * change:+.3g}%"
 
 
 def interval(change: float, low: float, high: float) -> str:
@@ -39,6 +34,15 @@ def interval(change: float, low: float, high: float) -> str:
     if abs(low) < UNBOUNDED and abs(high) < UNBOUNDED:
         return f"{percent(change)} ({percent(low)} to {percent(high)})"
     return percent(change)
+
+
+def change_of_score(harm: float, low: float, high: float, maximise: bool) -> str:
+    """Write a harm and its interval in the score's own direction, so that a worse AUC is negative.
+
+    >>> change_of_score(0.05, 0.01, 0.09, maximise=True)
+    '-5.0% (-9.0% to -1.0%)'
+    """
+    return interval(0 - harm, 0 - high, 0 - low) if maximise else interval(harm, low, high)
 
 
 def duration(seconds: float) -> str:
@@ -60,3 +64,13 @@ def listed(names: Iterable[str], most: int = 12, separator: str = ", ") -> str:
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun, as in "1 case" and "2 cases"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def bars(values: Sequence[float]) -> str:
+    """Draw some values as a row of bars, from the lowest value to the highest.
+
+    >>> bars([0, 1, 7])
+    '▁▂█'
+    """
+    low, span = min(values), max(values) - min(values) or 1
+    return "".join(BARS[round((value - low) / span * (len(BARS) - 1))] for value in values)

@@ -1,13 +1,15 @@
 """A search's result in words, for a report or a warning."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
+from ..comparison.effect import Effect
 from ..report import wording
-from ..report.document import Block, Bullets, Heading, Interval, Intervals, Table, Text
+from ..report.document import Block, Bullets, Card, Cards, Heading, Table, Text
 from ..report.scores import shown_score
 from ..report.wording import counted, number
 from .formulas.notation import formula
-from .formulas.terms import Term
 from .formulas.words import in_words
 from .result import Outcome, SearchResult
 
@@ -54,40 +56,53 @@ def warnings(found: SearchResult) -> list[str]:
     return lines
 
 
-def summary(found: SearchResult, model: str) -> list[Block]:
-    """Return the report of a search for the model with this name."""
+class Subject(NamedTuple):
+    """What was searched, by the names that the user knows."""
+
+    model: str
+    table: str
+    target: str
+    n_rows: int
+
+
+def summary(found: SearchResult, subject: Subject) -> list[Block]:
+    """Return the report of a search."""
+    about = f"Predicting {subject.target} in {subject.table}, which has {subject.n_rows:,} rows."
     if not (found.features and found.gain):
-        return _summary_without_features(found, model)
+        return _summary_without_features(found, subject.model, about)
     (metric, before), (_, after) = map(shown_score, found.scores)
+    figures = [metric, number(before), number(after), _change(found, found.gain)]
     return [
         Heading(
-            f"Build {counted(len(found.features), 'feature')} for {model}: "
-            f"{metric} {number(before)} → {number(after)}"
+            f"Build {counted(len(found.features), 'feature')} for {subject.model}", tone="good"
         ),
+        Text(about),
         Bullets(_cautions(found)),
-        _meanings(list(found.features.values())),
-        *([_gains_chart(found)] if found.cumulative_gains else []),
-        Text(f"All together: {wording.interval(*found.gain[:3])}, with its 95% interval."),
+        Table(["metric", "without", "with", "change (95% interval)"], [figures], compact=True),
+        Cards(list(_feature_cards(found, subject.target))),
         *_method(found),
     ]
 
 
-def _summary_without_features(found: SearchResult, model: str) -> list[Block]:
+def _change(found: SearchResult, effect: Effect) -> str:
+    return wording.change_of_score(*effect[:3], maximise=found.scores[0][0].maximise)
+
+
+def _summary_without_features(found: SearchResult, model: str, about: str) -> list[Block]:
     reason = f"{found.outcome.value.capitalize()}."
     if found.gain:
-        reason += f" Their change in loss was {wording.interval(*found.gain[:3])}."
+        reason += (
+            f" They changed {shown_score(found.scores[0])[0]} by {_change(found, found.gain)}."
+        )
     candidates = found.candidates if found.outcome is Outcome.NOT_PROVEN else []
     return [
         Heading(f"{HEADINGS[found.outcome]} for {model}"),
+        Text(about),
         Bullets(_cautions(found)),
         Text(reason),
-        _meanings(candidates),
+        Cards([Card(in_words(term), formula(term)) for term in candidates]),
         *_method(found),
     ]
-
-
-def _meanings(terms: Sequence[Term]) -> Bullets:
-    return Bullets([f"{formula(term)}: {in_words(term)}" for term in terms])
 
 
 def _cautions(found: SearchResult) -> list[str]:
@@ -99,23 +114,23 @@ def _cautions(found: SearchResult) -> list[str]:
     return [*leaks, PICKS_COLUMNS] if found.picks_columns and found.features else leaks
 
 
-def _gains_chart(found: SearchResult) -> Intervals:
-    """Chart what each feature adds to those before it, and the change in loss so far."""
-    rows, bars = [], []
-    loss_before = 1.0  # relative to the model's loss with no feature
-    for name, effect in zip(found.features, found.cumulative_gains, strict=True):
-        loss = 1 + effect.change
-        adds = wording.percent(loss / (loss_before or 1) - 1)
-        so_far = wording.percent(effect.change)
-        rows.append([adds, so_far, name])
-        label = f"{name}: adds {adds}, {so_far} so far"
-        bars.append(Interval(label, effect.change, effect.low, effect.high))
-        loss_before = loss
-    return Intervals(
-        "change in loss so far, with its 95% interval",
-        bars,
-        Table(["adds", "so far", "formula"], rows),
-    )
+def _feature_cards(found: SearchResult, target: str) -> Iterator[Card]:
+    """Give each feature in words, with what it adds to those above it and how the target moves."""
+    metric, sign = shown_score(found.scores[0])[0], -1 if found.scores[0][0].maximise else 1
+    scores = [1.0, *(1 + sign * effect.change for effect in found.cumulative_gains)]
+    gains = [
+        f"It changes {metric} by {wording.percent(score / (previous or 1) - 1)}."
+        for previous, score in pairwise(scores)
+    ]
+    plotted = f"mean of {target}"
+    if found.counted_class is not None:
+        plotted = f"share of {target} = {found.counted_class}"
+    for (name, term), points, gain in zip_longest(found.features.items(), found.trends, gains):
+        heights = [height for _, height in points]
+        caption = (
+            f"{plotted} as it rises, between {number(min(heights))} and {number(max(heights))}"
+        )
+        yield Card(in_words(term), name, gain or "", points if len(points) > 1 else (), caption)
 
 
 def _method(found: SearchResult) -> list[Block]:
@@ -130,6 +145,10 @@ def _method(found: SearchResult) -> list[Block]:
     if found.n_folds > 1 and found.features:
         method += " It then chose these features on all the rows"
         method += ", which flatters what each one adds." if found.cumulative_gains else "."
+    if len(found.cumulative_gains) > 1:
+        method += " Each feature's change is what it adds to those above it."
+    elif len(found.features) > 1:
+        method += " With each=True, it also measures what each feature adds."
     looks_back = any(term.op.looks_back for term in found.learnt.tables)
     notes = {
         method: True,

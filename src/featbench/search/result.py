@@ -39,6 +39,10 @@ class SearchResult:
         The change in loss from what each fold chose, even if that then failed its proof.
     cumulative_gains : list of Effect
         The change in loss from the first feature, the first two, and so on, if it was asked for.
+    trends : list of list of (float, float)
+        For each feature, its mean and the target's in each of a few bins.
+    counted_class : str or None
+        If the target is classes, the one whose share stands for it in `trends`.
     scores : tuple of lists of Result
         The model's score on each fold without features, and then with them.
     leaks : list of str
@@ -63,6 +67,8 @@ class SearchResult:
     candidates: list[Term] = field(default_factory=list)
     gain: Effect | None = None
     cumulative_gains: list[Effect] = field(default_factory=list)
+    trends: list[list[tuple[float, float]]] = field(default_factory=list)
+    counted_class: str | None = None
     scores: tuple[list[Result], ...] = ()
     leaks: list[str] = field(default_factory=list)
     model_kind: ModelKind | None = None

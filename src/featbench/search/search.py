@@ -16,6 +16,7 @@ import numpy as np
 from ..comparison.effect import Effect
 from ..comparison.splits import Fold
 from ..core import frames
+from ..core.estimators import is_classifier
 from ..core.model import Model
 from ..core.types import Array, Columns, Integers
 from ..data.rows import Rows
@@ -31,6 +32,7 @@ from .result import MIN_ROWS, Outcome, SearchResult
 from .selection.judging import pruned
 from .timeline import Timeline
 from .training import Training, sampled
+from .trends import as_target, trend
 from .trial import Trial
 
 MAX_FEATURES = 100  # the most that a user may ask for
@@ -98,6 +100,10 @@ def search(
     terms = _final_terms(chooser, proof, training)
     found.features = named(terms, frames.labels(table))
     found.learnt = training.learner.learnt_for(terms)
+    target, found.counted_class = as_target(
+        rows.y[training.fitted_rows], is_classifier(first.fitted)
+    )
+    found.trends = [trend(training(term), target) for term in terms]
     if each:
         progress.update(len(folds) + 1, len(folds) + 2, "measuring each feature")
         found.cumulative_gains = _cumulative_gains(proof, terms)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_random_state, validation
+from sklearn.utils import check_random_state, estimator_html_repr, validation
 
 from ..comparison.splits import SplitRule
 from ..core import frames
@@ -17,7 +17,7 @@ from ..core.metrics import one_metric
 from ..core.types import Array, Columns, CrossValidation, EstimatorLike, Scorer, Vector
 from ..data.rows import given_rows
 from ..models import own
-from ..report.document import as_text
+from ..report.document import as_html, as_text
 from . import findings
 from .formulas.evaluation import Evaluator
 from .formulas.export import Export
@@ -154,6 +154,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             rows = given_rows("FeatureSearch", X, y, self._split_rule(X, groups, seed))
             found = search(model, rows, self.max_features, seed, looks_back, self.each)
         self._result, self.formulas_ = found, list(found.features)
+        target = str(getattr(y, "name", None) or "y")
+        self._subject = findings.Subject(model.name, "X", target, X.shape[0])
         self._stale = stale_period(looks_back, found.learnt)
         is_open = found.outcome is Outcome.NOT_PROVEN
         self.unproven_ = [formula(term) for term in found.candidates] if is_open else []
@@ -223,7 +225,17 @@ class FeatureSearch(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             The formulas with their gain, or the reason why there are none.
         """
         validation.check_is_fitted(self, "formulas_")
-        return as_text(findings.summary(self._result, own.name_of(self.estimator)))
+        return as_text(findings.summary(self._result, self._subject))
+
+    def _repr_html_(self) -> str:
+        """Show what was found in a notebook or, before `fit`, scikit-learn's usual diagram."""
+        if not hasattr(self, "formulas_"):
+            return str(estimator_html_repr(self))
+        return as_html(findings.summary(self._result, self._subject), whole_page=False)
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        """A notebook asks for this first, and scikit-learn's own would give only the diagram."""
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def to_python(self) -> str:
         """Write the features as code that runs without featbench.

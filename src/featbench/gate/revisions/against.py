@@ -58,7 +58,7 @@ def against(plan: Plan, workers: Workers, name: str, stop_at_failure: bool = Fal
         caveat = (
             f"git does not hold {listed(shared)}, so both sides read today's, to judge the code."
         )
-        verdicts.blocks.insert(2, Text(f"{caveat} Only a baseline can tell if that data changed."))
+        verdicts.blocks.insert(1, Text(f"{caveat} Only a baseline can tell if that data changed."))
     return verdicts
 
 

@@ -228,7 +228,7 @@ def _history(package: str, steps: Sequence[tuple[str, Comparison]]) -> list[Bloc
     for place, (step, comparison) in enumerate(steps):
         blocks += [
             Heading(f"{package} {step}: {summary.tally(comparison)}"),
-            summary.model_chart(comparison),
+            *summary.overview(comparison),
         ]
         for change in comparison.having(*REGRESSIONS, *IMPROVEMENTS):
             stories.setdefault(change.key, [None] * len(steps))[place] = change

@@ -1,0 +1,132 @@
+"""The two tables of a model's report: what happened to each metric, and on which rows.
+
+Every change is a percentage of the old score, in the metric's own direction. So an AUC that got
+worse is negative here, although its harm is positive.
+"""
+
+import math
+from collections.abc import Sequence
+
+from ..comparison.decide import Verdict
+from ..comparison.effect import Effect
+from ..report.blocks import Tone
+from ..report.document import Table
+from ..report.scores import typical
+from ..report.wording import HUGE, change_of_score, number, percent
+from .changes import Change, Finding, Kind
+from .seed_findings import pooled_effect
+
+CHANGE = "change (95% interval)"
+MOST_CASES = 8  # in a table of where
+RESULTS = {
+    Verdict.WORSE: "fails",
+    Verdict.INCONCLUSIVE: "unsure",
+    Verdict.BETTER: "better",
+}
+TONES: dict[str, Tone] = {"fails": "bad", "unsure": "doubt", "better": "good"}
+
+
+def effect_of(cases: Sequence[Change]) -> Effect:
+    """Return the harm to these cases together, or to the first if they cannot be pooled."""
+    first = cases[0]
+    if _can_be_pooled(cases):
+        return pooled_effect(cases)
+    return Effect(first.change, first.low, first.high, math.nan)
+
+
+def _can_be_pooled(cases: Sequence[Change]) -> bool:
+    return len(cases) > 1 and not cases[0].split and all(change.new_fits for change in cases)
+
+
+def change_in_words(effect: Effect, maximise: bool, per: float = 1) -> str:
+    """Write a harm as the change in its score. `per` is the old score, if the harm is in points."""
+    if math.isnan(effect.change) or not per:
+        return ""
+    return change_of_score(effect.change / per, effect.low / per, effect.high / per, maximise)
+
+
+def main_figures(cases: Sequence[Change]) -> list[str]:
+    """Return the main metric's name, its score before and after, and its change."""
+    first = cases[0]
+    scores = [first.before, first.after]
+    if _can_be_pooled(cases):
+        scores = [
+            typical([case.before or 0 for case in cases]),
+            typical([case.after or 0 for case in cases]),
+        ]
+    change = change_in_words(effect_of(cases), first.maximise) if first.moved else ""
+    return [first.metric, *map(number, scores), change]
+
+
+def metrics_table(cases: Sequence[Change]) -> list[Table]:
+    """Tabulate the user's metrics, and any safeguard on the labels that did not pass."""
+    first = cases[0]
+    if not first.metric or (len(cases) > 1 and not _can_be_pooled(cases)):
+        return []
+    header = ["metric", "before", "after", CHANGE, "limit", "result"]
+    if not first.findings:
+        figures = main_figures(cases)
+        width = len(figures) if figures[-1] else len(figures) - 1
+        return [Table(header[:width], [figures[:width]], compact=True)]
+    main, *others = first.findings
+    if len(cases) > 1:
+        rows = [[*main_figures(cases), _limit(main), RESULTS.get(first.verdict, "passes")]]
+    else:
+        shown = [main, *(finding for finding in others if _is_worth_a_row(finding, main))]
+        rows = [_finding_row(finding) for finding in shown]
+    return [_with_tones(header, rows)]
+
+
+def _is_worth_a_row(finding: Finding, main: Finding) -> bool:
+    if finding.kind in (Kind.METRIC, Kind.CASE) and not finding.rows:
+        return True
+    if finding.kind is Kind.SLICE or finding.verdict not in (Verdict.WORSE, Verdict.INCONCLUSIVE):
+        return False
+    if finding.kind is Kind.SEED:
+        return main.verdict is not Verdict.WORSE
+    is_in_where = finding.is_slice and finding.verdict is Verdict.WORSE
+    return not (is_in_where and finding.metric == main.metric)
+
+
+def _finding_row(finding: Finding) -> list[str]:
+    name = f"{finding.metric} on {finding.rows}" if finding.rows else finding.metric
+    scores = (None if math.isnan(score) else score for score in (finding.before, finding.after))
+    change = change_in_words(finding.effect, finding.maximise, _old_score_if_in_points(finding))
+    result = "traded" if finding.is_traded else RESULTS.get(finding.verdict, "passes")
+    return [name, *map(number, scores), change, _limit(finding), result]
+
+
+def _old_score_if_in_points(finding: Finding) -> float:
+    return finding.before if finding.in_points else 1
+
+
+def _limit(finding: Finding) -> str:
+    limit = finding.limit.tolerance / (_old_score_if_in_points(finding) or math.nan)
+    return percent(-limit if finding.maximise else limit) if limit < HUGE else ""
+
+
+def where_table(cases: Sequence[Change]) -> list[Table]:
+    """Tabulate the slices that got worse or, for several cases on formulas, the worst of those."""
+    if len(cases) > 1:
+        rows = [[change.key.id, *main_figures([change])[1:]] for change in cases[:MOST_CASES]]
+        has_scores = any(change.metric for change in cases)
+        return [Table(["where", "before", "after", CHANGE], rows, compact=True)] * has_scores
+    (change,) = cases
+    rows = [
+        [
+            found.rows,
+            f"{found.share:.1%}",
+            percent(-found.change if change.maximise else found.change),
+            "fails" if found.fails else "",
+        ]
+        for found in change.slices
+    ]
+    header = ["where", "share of rows", f"change in {change.metric}", "result"]
+    return [_with_tones(header, rows)] if rows else []
+
+
+def _with_tones(header: list[str], rows: list[list[str]]) -> Table:
+    """Colour each row by its last cell, and leave that column out if it is empty."""
+    width = len(header) if any(row[-1] for row in rows) else len(header) - 1
+    tones = [TONES.get(row[-1], "") for row in rows]
+    return Table(header[:width], [row[:width] for row in rows], compact=True, tones=tones)
