@@ -94,6 +94,12 @@ def unwatched() -> set[str]:
     return _unwatched
 
 
+def has_loaded_own_modules() -> bool:
+    """Tell whether this process has imported any module of the user's."""
+    _account_for_modules()
+    return bool(_own_modules)
+
+
 def _namespace(module: str) -> Mapping[str, object]:
     return getattr(sys.modules.get(module), "__dict__", {})
 

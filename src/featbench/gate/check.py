@@ -50,6 +50,16 @@ class Checked:
     comparison: Comparison
     run: Run
 
+    @classmethod
+    def of(cls, fitting: Fitting, comparison: Comparison) -> "Checked":
+        """Keep both sides' results, without what they hold for each row."""
+        plan, after = fitting.plan, [result.without_rows() for result in fitting.results]
+        current = {result.key: result for result in after}
+        before = [
+            without_free_text(old.without_rows(), current.get(old.key)) for old in plan.before
+        ]
+        return cls(plan, comparison, Run(after, before=before, criteria=plan.criteria))
+
     def first_fits(self, key: Key) -> tuple[Result | None, Result | None]:
         """Return a case's first result on the old side and on the new."""
         old, new = (by_case(side).get(key) for side in (self.run.before, self.run.cases))
@@ -81,13 +91,7 @@ def checked(
 ) -> Checked:
     """Do all of `check` but the summary."""
     fitting = Fitting(plan, runner, scorer)
-    comparison = fitting.until_decided(stop_at_failure)
-    after = [result.without_rows() for result in fitting.results]
-    current = {result.key: result for result in after}
-    before = [
-        without_free_text(old.without_rows(), current.get(old.key)) for old in fitting.plan.before
-    ]
-    return Checked(plan, comparison, Run(after, before=before, criteria=plan.criteria))
+    return Checked.of(fitting, fitting.until_decided(stop_at_failure))
 
 
 def between(before: Run, after: Run, criteria: Criteria) -> Verdicts:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ..comparison.decide import Verdict
+from ..comparison.splits import FOLDS
 from ..core import migrations
 from ..core.case import CLEAN, Case
 from ..core.result import Key, Result, by_case
@@ -47,7 +48,7 @@ class Fitting:
             is_first = len(self.fits[result.key]) == 1 and result.measured
             return self._cases(result.key, self._seeds(result)[1:]) if is_first else []
 
-        self._run(self._first_cases(), other_seeds, fits_each=len(self.plan.seeds))
+        self._run(self._first_cases(), other_seeds, self._fits_expected())
         return self.results
 
     def for_baseline(self) -> list[Result]:
@@ -61,7 +62,7 @@ class Fitting:
 
     def until_decided(self, stop_at_failure: bool = False) -> Comparison:
         """Fit what it takes to judge each case against the stored results."""
-        self._run(self._first_cases(), self._after_fit, stop_at_failure=stop_at_failure)
+        self._run(self._first_cases(), self._after_fit, self._fits_expected(), stop_at_failure)
         if stop_at_failure and self._failed:
             self.plan = self.plan.only(self._failed)
             self.fits = {key: self.fits[key] for key in self._failed}
@@ -76,6 +77,13 @@ class Fitting:
         for key in self.fits:
             self._score_table(key)
         return self._with_further_streams()
+
+    def _fits_expected(self) -> int:
+        """Guess how many fits each case will take. A preset that has not changed takes only one."""
+        cases = self.plan.cases.values()
+        if not (self._ignores_stored_splits or all(case.own for case in cases)):
+            return 1
+        return len(self.plan.seeds) if any(case.rows for case in cases) else FOLDS
 
     def _has_added_rows(self, first: Result) -> bool:
         """Tell whether a table has grown, on a case that can be compared and has no condition."""

@@ -6,15 +6,17 @@ from pathlib import Path
 from ..core.case import Case
 from ..core.errors import BadInput, require_known
 from ..core.model import Model
+from ..core.result import by_case
 from ..core.scope import Scope
 from ..models import saved
 from ..run.runner import Runner, Workers
 from ..run.stack import Stack
 from ..store.project import Project
 from ..store.results import Criteria
-from .check import Verdicts
+from .check import Verdicts, check
+from .fitting import Fitting
 from .plan import Plan
-from .two_models import one_after_the_other
+from .two_models import require_scores
 
 
 def compare_files(
@@ -36,7 +38,8 @@ def compare_files(
         return Plan(scope, {case.key: case for case in cases}, criteria=criteria)
 
     with Runner(workers, Stack(scope.folder, project.import_path)) as runner:
-        return one_after_the_other(plan_for(old), plan_for(new), runner)
+        require_scores(before := Fitting(plan_for(old), runner).on_every_seed())
+        return check(replace(plan_for(new), stored=by_case(before)), runner)
 
 
 def _model_in_settings(

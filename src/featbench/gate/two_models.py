@@ -8,16 +8,18 @@ from ..core.case import Case
 from ..core.errors import BadInput
 from ..core.metrics import Metric
 from ..core.model import Model
-from ..core.result import by_case
+from ..core.result import Result, by_case
 from ..core.scope import Scope
 from ..core.types import EstimatorLike
 from ..data.rows import Rows, SharedRows
 from ..models import own, saved
 from ..run.runner import Runner, Workers
 from ..store.results import Criteria
-from .check import Verdicts, check
+from .check import Checked, Verdicts
 from .fitting import Fitting
 from .plan import Plan
+
+OLD_SIDE = "old side"  # as a suite's name, it keeps the two sides' cases apart in one run
 
 
 def compare_models(
@@ -43,14 +45,22 @@ def compare_models(
         case = Case("gate", "table", source, model, time_one_row=True, moves_fixed_seeds=True)
         return Plan(Scope(), {case.key: case}, criteria=criteria)
 
-    old_plan, new_plan = plan_for(old), plan_for(new)
-    with Runner(workers, shared={token: rows}) as runner:
-        return one_after_the_other(old_plan, new_plan, runner)
+    with Runner(workers, shared={token: rows}, keeps_workers=True) as runner:
+        return side_by_side(plan_for(old), plan_for(new), runner)
 
 
-def one_after_the_other(old: Plan, new: Plan, runner: Runner) -> Verdicts:
-    """Run the old plan, and hold the new one to its results."""
-    before = Fitting(old, runner).on_every_seed()
+def side_by_side(old: Plan, new: Plan, runner: Runner) -> Verdicts:
+    """Fit both plans in one queue, so that no worker waits, and hold the new one to the old."""
+    old_cases = [replace(case, suite=OLD_SIDE) for case in old.cases.values()]
+    both = replace(new, cases={case.key: case for case in old_cases} | new.cases)
+    fits = Fitting(both, runner).on_every_seed()
+    before = [fit.but(suite="gate") for fit in fits if fit.suite == OLD_SIDE]
+    require_scores(before)
+    fitting = Fitting(replace(new, stored=by_case(before)), runner)
+    fitting.fits |= by_case(fit for fit in fits if fit.suite != OLD_SIDE)
+    return Checked.of(fitting, fitting.against_stored()).verdicts()
+
+
+def require_scores(before: Sequence[Result]) -> None:
     if failed := next((result for result in before if not result.measured), None):
         raise BadInput(f"the old model has no score to compare with: {failed.message}")
-    return check(replace(new, stored=by_case(before)), runner)

@@ -42,6 +42,16 @@ class ProcessExecutor:
     def submit(self, case: Case) -> Future[Result]:
         return self._threads.submit(self._pool.measure, case)
 
+    def prepare(self, case: Case) -> None:
+        """Have an idle worker load what this case needs, without waiting for it."""
+        self._threads.submit(self._pool.prepare, case)
+
+    def pause(self) -> None:
+        self._pool.pause()
+
+    def resume(self, setup: WorkerSetup) -> None:
+        self._pool.resume(setup)
+
     def call(self, function: Callable[[], T]) -> T:
         return self._threads.submit(lambda: self._pool.call(function)).result()
 

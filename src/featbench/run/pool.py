@@ -12,7 +12,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar, cast
 
@@ -80,6 +80,15 @@ class WorkerPool:
                 self.stop_worker(thread)
             return result
 
+    def prepare(self, case: Case) -> None:
+        """Have this thread's worker load what a case needs. A fit of it will report any failure."""
+        thread = threading.get_ident()
+        with self._locks[thread], suppress(Unavailable):
+            try:
+                self._load(self._worker(), case)
+            except WorkerFailure:
+                self.stop_worker(thread)
+
     def call(self, function: Callable[[], T]) -> T:
         """Call a function on a table in this thread's worker, and return its result."""
         thread = threading.get_ident()
@@ -97,6 +106,24 @@ class WorkerPool:
             if worker := self._workers.pop(thread, None):
                 worker.stop()
 
+    def pause(self) -> None:
+        """Drop the run's data, and stop each worker that a later run could not trust."""
+        self._setup = replace(self._setup, shared=b"")
+        for thread in list(self._locks):
+            with self._locks[thread], suppress(WorkerFailure):
+                worker = self._workers.get(thread)
+                if worker and self._supervise(worker, _forget_the_run, LOADING_SECONDS):
+                    worker.is_initialised, worker.preloaded = False, set()
+                    continue
+            self.stop_worker(thread)
+
+    def resume(self, setup: WorkerSetup) -> None:
+        """Begin another run with the workers that are still alive."""
+        self._setup, self._timeouts = setup, Counter()
+        for thread, worker in list(self._workers.items()):
+            if not worker.is_alive():
+                self.stop_worker(thread)
+
     def close(self) -> None:
         """Stop every worker. A busy one is stopped by its own thread, within one poll."""
         self._closed = True
@@ -109,32 +136,40 @@ class WorkerPool:
         if self._closed:
             raise Unavailable("the run was stopped")
         if thread not in self._workers:
-            worker = self._workers[thread] = Worker(self._setup.stack)
+            self._workers[thread] = Worker(self._setup.stack)
+        if not (worker := self._workers[thread]).is_initialised:
             try:
                 self._supervise(worker, partial(_initialise, self._setup), LOADING_SECONDS)
+                worker.is_initialised = True
             except (WorkerFailure, Unavailable) as error:
                 self.stop_worker(thread)
                 last_line = worker.output.decode(errors="replace").strip().rpartition("\n")[2]
                 raise Unavailable(
                     f"a worker process could not start: {error}. {last_line}"
                 ) from None
-        return self._workers[thread]
+        return worker
 
     def _fit(self, worker: Worker, case: Case) -> Result:
         """Run a case within its time limit, and note how much memory the worker holds after it."""
-        default_seconds = FIT_SECONDS if case.rows else TABLE_SECONDS
-        seconds = (self._setup.fit_seconds or default_seconds) * len(case.model_seeds)
-        needs = (case.model.name, case.feature if case.source.own else None)
-        must_load = needs not in worker.preloaded
-        if must_load:  # a call of its own, so that loading does not count against the fit's time
-            worker.preloaded.add(needs)
-            preload = partial(_preload, owners_of(case), dumps(case))
-            self._supervise(worker, preload, max(seconds, LOADING_SECONDS))
-        result = self._supervise(worker, partial(attempt, case), seconds)
+        self._load(worker, case)
+        result = self._supervise(worker, partial(attempt, case), self._time_limit(case))
         worker.measure_memory(with_children=False)
-        if must_load:
+        if not worker.baseline_bytes:
             worker.baseline_bytes = worker.memory_bytes
         return result
+
+    def _load(self, worker: Worker, case: Case) -> None:
+        """Load in a call of its own, so that this does not count against the fit's time."""
+        needs = (case.model.name, case.feature if case.source.own else None)
+        if needs not in worker.preloaded:
+            worker.preloaded.add(needs)
+            worker.baseline_bytes = 0  # to be measured again after the next fit
+            preload = partial(_preload, owners_of(case), dumps(case))
+            self._supervise(worker, preload, max(self._time_limit(case), LOADING_SECONDS))
+
+    def _time_limit(self, case: Case) -> float:
+        default_seconds = FIT_SECONDS if case.rows else TABLE_SECONDS
+        return (self._setup.fit_seconds or default_seconds) * len(case.model_seeds)
 
     def _supervise(self, worker: Worker, call: Callable[[], T], seconds: float) -> T:
         """Make a call in a worker, and raise WorkerFailure as soon as it breaks a limit."""
@@ -184,6 +219,13 @@ def _initialise(setup: WorkerSetup) -> None:
     copy_on_write(setup.stack.links)
     with usage.charged_to(usage.EVERYONE):
         SHARED.update(pickle.loads(setup.shared))
+
+
+def _forget_the_run() -> bool:
+    """Inside a worker, drop the shared data, and tell whether it holds only installed code."""
+    SHARED.clear()
+    gc.unfreeze()
+    return not usage.has_loaded_own_modules()
 
 
 def _call(pickled: bytes) -> object:

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 from ..core.case import Case
 from ..core.errors import BadInput, require_between
 from ..core.result import Result
-from . import pickling
+from . import pickling, standby
 from .executors import ErrorHandler, Executor, InlineExecutor, ProcessExecutor
 from .memory import GB, usable_memory
 from .pool import WorkerSetup
@@ -56,7 +56,8 @@ class Runner:
     """Runs cases. Its workers start when first needed, and stop when the `with` block ends.
 
     `shared` holds data that many cases use, by token, so that each worker receives it only once.
-    `on_error` is called with a model's exception, but only for fits in this process.
+    `on_error` is called with a model's exception, but only for fits in this process. With
+    `keeps_workers`, a block that ends well leaves its workers on standby for the next such runner.
     """
 
     def __init__(
@@ -65,17 +66,23 @@ class Runner:
         stack: Stack = Stack(),  # noqa: B008
         shared: Mapping[str, object] | None = None,
         on_error: ErrorHandler | None = None,
+        keeps_workers: bool = False,
     ) -> None:
         self.workers, self.progress = workers, workers.progress
         self.results: list[Result] = []  # all that have arrived, without what they hold by row
         self._stack, self._shared = stack, shared or {}
         self._on_error = on_error or (_open_debugger if workers.debug else None)
         self._executor: Executor | None = None
+        self._keeps_workers = keeps_workers
+        self._surroundings: object = None  # in which the workers started
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *details: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if self._keeps_workers and not error and isinstance(self._executor, ProcessExecutor):
+            standby.keep(self._executor, self._surroundings)
+            self._executor = None
         self.close()
 
     def close(self) -> None:
@@ -122,13 +129,14 @@ class Runner:
 
         `then` is called with each result, and returns follow-up cases, which go to the front of
         the queue. `fits_each` is how many fits each of `cases` is expected to lead to, itself
-        included. It serves only to estimate the progress.
+        included. It serves to estimate the progress, and to start workers before they are needed.
         """
         waiting = deque((case, fits_each) for case in cases)
         running: dict[Future[Result], tuple[Case, int]] = {}
         finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
         fits_done, fits_total = 0, fits_each * len(waiting)
         cost_done, cost_total = 0.0, sum(case.cost * fits_each for case, _ in waiting)
+        is_starting = True
         while waiting or running:
             executor = self._started_executor()
             while waiting and len(running) < executor.slots:
@@ -136,6 +144,9 @@ class Runner:
                 future = executor.submit(case)
                 running[future] = case, expected_fits
                 future.add_done_callback(finished.put)
+            if is_starting:
+                self._prepare_idle_workers([case for case, _ in running.values()], fits_each)
+                is_starting = False
             self.progress.update(cost_done, cost_total, f"{fits_done:,} of {fits_total:,} fits")
             try:
                 future = finished.get(timeout=PROGRESS_SECONDS)
@@ -158,6 +169,13 @@ class Runner:
             cost_total += follow_up_cost - case.cost * expected_follow_ups
             yield result
 
+    def _prepare_idle_workers(self, running: list[Case], fits_each: int) -> None:
+        """Let the workers that follow-ups will need do their imports while the first fits run."""
+        if isinstance(self._executor, ProcessExecutor):
+            follow_ups = running * (fits_each - 1)
+            for case in follow_ups[: max(0, self.parallelism - len(running))]:
+                self._executor.prepare(case)
+
     def _started_executor(self) -> Executor:
         if self._executor is None:
             self._executor = self._new_executor()
@@ -173,9 +191,11 @@ class Runner:
             from .cluster import DaskExecutor
 
             return DaskExecutor(workers.scheduler, setup)
-        if workers.jobs is None or workers.jobs == -1:
-            return ProcessExecutor(default_jobs(memory), setup)
-        return ProcessExecutor(workers.jobs, setup)
+        jobs = default_jobs(memory) if workers.jobs in (None, -1) else workers.jobs or 1
+        if not self._keeps_workers:
+            return ProcessExecutor(jobs, setup)
+        self._surroundings = standby.surroundings(jobs, setup)
+        return standby.take(jobs, setup)
 
 
 def on_seeds(cases: Iterable[Case], seeds: list[int], runner: Runner) -> Iterator[Result]:

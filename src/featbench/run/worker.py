@@ -35,6 +35,7 @@ class Worker:
     """
 
     def __init__(self, stack: Stack) -> None:
+        self.is_initialised = False  # whether it has the current run's data
         self.memory_bytes = 0  # as of the last `measure_memory`
         self.baseline_bytes = 0  # the memory that it needs anyway, against which a leak shows
         self.output = b""  # the end of what it has printed during the current call
@@ -89,7 +90,7 @@ class Worker:
         try:
             self._reply = self._replies.get(timeout=seconds)
         except queue.Empty:
-            return self._process.poll() is not None and self._replies.empty()
+            return not self.is_alive() and self._replies.empty()
         return True
 
     def reply(self) -> object:
@@ -105,6 +106,9 @@ class Worker:
         if isinstance(reply, Exception):
             raise Unavailable(f"in a worker: {reply}")
         return reply
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
 
     def _process_tree(self) -> list[psutil.Process]:
         with suppress(psutil.Error):

@@ -109,7 +109,8 @@ def gain(
 
     token = uuid.uuid4().hex
     shared = {token: rows, f"{token} candidates": usable}
-    with Runner(Workers(jobs, timeout, progress=Progress.on_stderr()), shared=shared) as runner:
+    workers = Workers(jobs, timeout, progress=Progress.on_stderr())
+    with Runner(workers, shared=shared, keeps_workers=True) as runner:
         measured = _Trials(token, rows, runner).run(models, list(dict.fromkeys(trials.values())))
     return Gains(
         [
