@@ -12,6 +12,7 @@ import pytest
 from hypothesis import settings
 
 import featbench
+from featbench.core import provenance
 from featbench.core.result import Result
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -22,6 +23,8 @@ settings.load_profile("repeatable")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # pytest-benchmark switches itself off wherever it sees this, even in a run that a test has started.
 os.environ.pop("PYTEST_XDIST_WORKER", None)
+# Tests run side by side, so each gets one core: one thread, and one worker unless it asks for more.
+os.environ |= {"OMP_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
 
 # Models that need only numpy, so that their workers start quickly. KNOB changes their behaviour.
 ACME = """
@@ -122,7 +125,12 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path)
+    yield Project(tmp_path)
+    # With jobs=0 its modules were imported here, and the next project has others of the same names.
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+    provenance._scan_modules.cache_clear()
 
 
 @pytest.fixture

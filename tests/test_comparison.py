@@ -129,13 +129,26 @@ def test_quick_scores_are_scikit_learns(weighted):
         assert found == pytest.approx(expected)
 
 
+class LineThrough:
+    """Least squares on one column of an array, without scikit-learn's checks of 4,000 inputs."""
+
+    def __init__(self, column):
+        self.column = column
+
+    def fit(self, X, y):
+        self.line = np.polyfit(X[:, self.column], y, 1)
+
+    def predict(self, X):
+        return np.polyval(self.line, X[:, self.column])
+
+
 def test_equally_good_models_are_rarely_called_worse():
     """One uses a and the other b. Fifteen folds of 300 rows are not fifteen pieces of evidence."""
     verdicts = []
     for seed in range(100):
         a, b, noise = np.random.default_rng(seed).normal(size=(3, 300))
-        table = pd.DataFrame({"a": a, "b": b})
-        verdicts += featbench.compare(using("a"), using("b"), table, a + b + noise, jobs=0)
+        table = np.column_stack([a, b])
+        verdicts += featbench.compare(LineThrough(0), LineThrough(1), table, a + b + noise, jobs=0)
     assert sum(change.verdict == "worse" for change in verdicts) <= 5
 
 

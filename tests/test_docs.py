@@ -33,7 +33,7 @@ def test_the_examples_run(example, page):
     for text in blocks(page, "toml"):
         assert settings.read(example.write("stated.toml", text)).models
     for line in "".join(blocks(page, "sh example")).splitlines():
-        example.run(*shlex.split(line, comments=True), exits=0)
+        example.run(*shlex.split(line, comments=True), exits=0, LOKY_MAX_CPU_COUNT="2")
     example.write("test_page.py", "\n".join(blocks(page, "python")))
     example.run("pytest" if "def test_" in example.text("test_page.py") else "test_page", exits=0)
 

@@ -51,7 +51,7 @@ def test_x_stops_and_marks_the_results_incomplete(project, narrow_bands):
 
 def test_scores_do_not_depend_on_workers_order_or_selection(project):
     selection = "--featbench-model=neural,forest", "--featbench-feature=sqrt,square"
-    project.grid(*selection, "--featbench-json=pool.json")
+    project.grid(*selection, "--featbench-jobs=2", "--featbench-json=pool.json")
     project.grid(*selection, "-n", "2", "--featbench-json=xdist.json")
     project.grid(*selection, "-k", "square", "--featbench-jobs=1", "--featbench-json=one.json")
     assert project.scores("pool.json") == project.scores("xdist.json")

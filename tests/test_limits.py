@@ -175,27 +175,27 @@ def test_the_settings_name_weights_slices_and_limits(project, loans, monkeypatch
     project.add_models(CREDIT)
     project.write("pyproject.toml", SETTINGS)
     monkeypatch.setenv("CUT", "0.2")
-    project.record().assert_ok()
+    project.record(jobs=0).assert_ok()
     assert not [word for word in ("Yes", "1500") if f'"{word}' in project.text("base.json")]
-    assert project.check(json="same.json")[0].verdict == "identical"
+    assert project.check(jobs=0, json="same.json")[0].verdict == "identical"
 
     monkeypatch.setenv("CUT", "0.28")
-    verdicts = project.check(json="now.json")
+    verdicts = project.check(jobs=0, json="now.json")
     assert (verdicts.exit, verdicts[0].detail[:6]) == (1, "recall")
     assert "1 worse" in project.featbench("report", "now.json")
     assert "recall on large" in " ".join(
         project.featbench("compare", "same.json", "now.json", exits=1).split()
     )
-    project.check(tolerance=0.3).assert_ok()
+    project.check(jobs=0, tolerance=0.3).assert_ok()
     monkeypatch.setenv("CUT", "0.45")
-    assert "under its min of 0.4" in project.check(tolerance=0.9)[0].detail
+    assert "under its min of 0.4" in project.check(jobs=0, tolerance=0.9)[0].detail
 
     monkeypatch.setenv("CUT", "0.2")
     monkeypatch.setenv("BLIND", "1")
-    assert project.check()[0].slices[0].rows == "students"
+    assert project.check(jobs=0)[0].slices[0].rows == "students"
     monkeypatch.delenv("BLIND")
     table.assign(exposure=1).to_csv(project.path / "loans.csv", index=False)
-    assert project.check().exit == 125
+    assert project.check(jobs=0).exit == 125
 
 
 def test_a_metric_that_the_baseline_lacks_is_never_passed_unseen(project, monkeypatch):

@@ -76,12 +76,12 @@ def team(project):
             models.m = {{ make = "acme:{model}", tables = ["sales"] }}
         """)
         table.to_csv(project.path / "sales.csv", index=False)
-        project.record(jobs=1).assert_ok()
+        project.record(jobs=0).assert_ok()
         return check
 
     def check(table, **options):
         table.to_csv(project.path / "sales.csv", index=False)
-        return project.check(jobs=1, **options)
+        return project.check(jobs=0, **options)
 
     return record
 

@@ -28,7 +28,6 @@ TOP_LEVEL_MODULE = re.compile(
 REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 # The calls by which several distributions share one package on purpose.
 SHARED_NAMESPACE = re.compile("extend_path|declare_namespace")
-STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 _clashes: dict[str, str] = {}  # by package, the distributions that all provide its module
 
@@ -203,7 +202,11 @@ def _belongs_to_environment(name: str, folder: str) -> bool:
 
     Libraries and Python itself also register private modules under top-level names.
     """
-    return "-packages" in folder or folder.startswith(STANDARD_LIBRARY) or name == "sitecustomize"
+    return (
+        "-packages" in folder
+        or folder.startswith(usage.STANDARD_LIBRARY)
+        or name == "sitecustomize"
+    )
 
 
 def _folder_depth(module: str, file: str) -> int:

@@ -18,6 +18,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import resolve_name
+from itertools import filterfalse
 from pathlib import Path
 from traceback import walk_stack
 from types import CodeType, FrameType, ModuleType
@@ -27,6 +28,7 @@ from .module_state import state_of
 
 # Code, hidden folders and installed packages are not a model's input files.
 NOT_AN_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
+STANDARD_LIBRARY = os.path.dirname(os.__file__)  # it holds more than `sys.stdlib_module_names`
 MOST_OPENED_FILES = 200  # for each owner
 CARRIERS = ("cloudpickle", "msgspec")  # unpickling a case imports these, whatever its model
 
@@ -97,7 +99,8 @@ def unwatched() -> set[str]:
 def has_loaded_own_modules() -> bool:
     """Tell whether this process has imported any module of the user's."""
     _account_for_modules()
-    return bool(_own_modules)
+    files = (str(_namespace(name).get("__file__")) for name in _own_modules)
+    return not all(file.startswith(STANDARD_LIBRARY) for file in files)
 
 
 def _namespace(module: str) -> Mapping[str, object]:
@@ -136,8 +139,8 @@ def _watching() -> Iterator[None]:
         fromlist: Sequence[str] | None = (),
         level: int = 0,
     ) -> ModuleType:
-        if level or name.partition(".")[0] not in sys.stdlib_module_names:
-            package = globals.get("__package__") if globals else None
+        package = globals.get("__package__") if globals else None
+        if not _is_routine(name, level, package):
             # An import statement passes its globals. So does C code, such as pickle, with a list.
             is_statement = globals is not None and not isinstance(fromlist, list)
             _note_import("." * level + name, package, fromlist or (), is_statement)
@@ -153,6 +156,16 @@ def _watching() -> Iterator[None]:
     finally:
         builtins.__import__, importlib.import_module = plain_import, plain_import_module
         _account_for_modules()
+
+
+def _is_routine(name: str, level: int, package: object) -> bool:
+    """Tell quickly, of most imports, that they are of Python's own modules or within a library."""
+    top_level = name.partition(".")[0]
+    if not level and top_level in sys.stdlib_module_names:
+        return True
+    importer = package.partition(".")[0] if isinstance(package, str) else ""
+    is_within = level > 0 or top_level == importer
+    return is_within and importer in sys.modules and _is_library(importer)
 
 
 def _note_import(name: str, package: object, members: Sequence[str], is_statement: bool) -> None:
@@ -245,7 +258,7 @@ def _state(module: str) -> list[int]:
 
 def _account_for_modules(were_watched: bool = True) -> None:
     """Look at the modules that have been loaded since the last call."""
-    for name in sys.modules.keys() - _accounted:
+    for name in [*filterfalse(_accounted.__contains__, list(sys.modules))]:
         _accounted.add(name)
         top_level, unit = name.partition(".")[0], unit_of(name)
         if top_level in sys.stdlib_module_names or top_level.startswith("__"):

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 THREAD_VARIABLES = (
@@ -51,8 +52,6 @@ class Stack:
     @contextmanager
     def activated(self) -> Iterator[None]:
         """Apply the stack to this process for one fit, and then put everything back."""
-        from threadpoolctl import threadpool_limits
-
         variables = self.environment()
         old_variables = {name: os.environ.get(name) for name in variables}
         old_path, old_folder, no_bytecode = sys.path[:], Path.cwd(), sys.dont_write_bytecode
@@ -61,7 +60,7 @@ class Stack:
         sys.path[:] = self.path()
         os.chdir(self.folder or old_folder)
         try:
-            with threadpool_limits(1):
+            with _one_thread(len(sys.modules))():
                 yield
         finally:
             os.chdir(old_folder)
@@ -71,3 +70,14 @@ class Stack:
                     os.environ.pop(name, None)
                 else:
                     os.environ[name] = value
+
+
+@lru_cache(maxsize=1)
+def _one_thread(module_count: int) -> Callable[[], AbstractContextManager[object]]:
+    """Find the loaded thread pools, which takes longer than a small fit, and return their limiter.
+
+    `module_count` is there to make the cache miss once another module has been imported.
+    """
+    from threadpoolctl import ThreadpoolController
+
+    return partial(ThreadpoolController().limit, limits=1)
