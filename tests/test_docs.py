@@ -38,16 +38,26 @@ def test_the_examples_run(example, page):
     example.run("pytest" if "def test_" in example.text("test_page.py") else "test_page", exits=0)
 
 
-def test_the_readmes_outputs_are_real(example):
-    def opening(text):
-        return re.sub(r"[\d.]+|-+|\s+", "", text)
+def shown_output(page):
+    """Return the first output that a page shows, without the figures that a machine may move."""
+    return without_figures(re.search(r"\n\n```\n(.*?)```", PAGES[page].read_text("utf-8"), re.S)[1])
 
-    failure, found = re.findall(r"\n\n```\n(.*?)```", PAGES["README.md"].read_text("utf-8"), re.S)
-    suggest = shlex.split(blocks("README.md", "sh example")[1])
-    assert opening(found) in opening(example.run(*suggest, exits=0))
-    example.featbench("record", "baseline.json")
+
+def without_figures(text):
+    return re.sub(r"[\d.]+|[-=▁-█]+|\s+", "", text)
+
+
+@pytest.mark.parametrize("page", ["README.md", "search.md"])
+def test_the_output_of_a_search_is_real(example, page):
+    command = next(block for block in blocks(page, "sh example") if "suggest" in block)
+    assert shown_output(page) in without_figures(example.run(*shlex.split(command), exits=0))
+
+
+def test_the_output_of_a_check_is_real(example):
+    example.featbench("record", "baseline.json", "--model=churn")
     example.write("acme.py", example.text("acme.py").replace(', "tickets"', ""))
-    assert opening(failure) in opening(example.featbench("check", "baseline.json", exits=1))
+    output = example.featbench("check", "baseline.json", "--model=churn", exits=1)
+    assert shown_output("gate.md") in without_figures(output)
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

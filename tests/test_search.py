@@ -11,6 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
@@ -311,3 +312,19 @@ def test_the_command_writes_a_table_a_function_and_a_page(project):
     )
     assert (wide.shape[1] > 8, ",00123," in project.text("wide.csv")) == (True, True)
     np.testing.assert_allclose(again.iloc[:, 7:], wide.iloc[:, 7:])
+
+
+def test_a_hundred_classes_take_no_more_fits_than_a_few():
+    fits = []
+
+    class Counted(GaussianNB):
+        def fit(self, X, y):
+            fits.append(len(set(y)))
+            return super().fit(X, y)
+
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 9, (10_000, 8))
+    ranks = np.argsort(np.argsort(X[:, 0] / X[:, 1] + rng.normal(0, 0.1, 10_000)))
+    for classes in (4, 100):
+        assert FeatureSearch(Counted(), random_state=0).fit(X, ranks * classes // 10_000).formulas_
+    assert 0 < fits.count(100) <= fits.count(4)

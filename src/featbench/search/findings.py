@@ -127,9 +127,8 @@ def _feature_cards(found: SearchResult, target: str) -> Iterator[Card]:
         plotted = f"share of {target} = {found.counted_class}"
     for (name, term), points, gain in zip_longest(found.features.items(), found.trends, gains):
         heights = [height for _, height in points]
-        caption = (
-            f"{plotted} as it rises, between {number(min(heights))} and {number(max(heights))}"
-        )
+        span = f"{number(min(heights))} to {number(max(heights))}"
+        caption = f"{plotted} as the feature rises (range {span})"
         yield Card(in_words(term), name, gain or "", points if len(points) > 1 else (), caption)
 
 
