@@ -23,7 +23,7 @@ import sys, time, pandas as pd
 from lightgbm import LGBMRegressor
 from sklearn.model_selection import KFold, cross_val_score
 X = pd.read_csv(sys.argv[1]); y = X.pop(sys.argv[2])
-old, new = (LGBMRegressor(num_leaves=leaves, verbose=-1) for leaves in (31, 40))
+old, new = (LGBMRegressor(num_leaves=leaves, n_jobs=1, verbose=-1) for leaves in (31, 40))
 folds = KFold(5, shuffle=True, random_state=0)
 for call in range(2):
     started = time.perf_counter()
@@ -40,7 +40,7 @@ print(cross_val_score(acme.churn(), X, X.churned, cv=TimeSeriesSplit(5), scoring
 """
 TREES = """
 from lightgbm import LGBMRegressor
-def make(bins={}): return LGBMRegressor(n_estimators={}, max_bin=bins, verbose=-1)
+def make(bins={}): return LGBMRegressor(n_estimators={}, max_bin=bins, n_jobs=1, verbose=-1)
 """
 TREES_SETTINGS = """
 tool.featbench.tables.t = {{ file = "t.csv", target = "{}" }}

@@ -144,8 +144,9 @@ class Runner:
                 future = executor.submit(case)
                 running[future] = case, expected_fits
                 future.add_done_callback(finished.put)
-            if is_starting:
-                self._prepare_idle_workers([case for case, _ in running.values()], fits_each)
+            if is_starting:  # idle workers can import while the first fits run
+                expected = [case for case, _ in running.values()] * (fits_each - 1)
+                self.prepare(expected[: max(0, self.parallelism - len(running))])
                 is_starting = False
             self.progress.update(cost_done, cost_total, f"{fits_done:,} of {fits_total:,} fits")
             try:
@@ -169,12 +170,11 @@ class Runner:
             cost_total += follow_up_cost - case.cost * expected_follow_ups
             yield result
 
-    def _prepare_idle_workers(self, running: list[Case], fits_each: int) -> None:
-        """Let the workers that follow-ups will need do their imports while the first fits run."""
-        if isinstance(self._executor, ProcessExecutor):
-            follow_ups = running * (fits_each - 1)
-            for case in follow_ups[: max(0, self.parallelism - len(running))]:
-                self._executor.prepare(case)
+    def prepare(self, cases: Sequence[Case]) -> None:
+        """Have a local worker do the imports for each of these cases, without waiting for that."""
+        if isinstance(executor := self._started_executor(), ProcessExecutor):
+            for case in cases:
+                executor.prepare(case)
 
     def _started_executor(self) -> Executor:
         if self._executor is None:

@@ -71,14 +71,16 @@ def _held_to(
 ) -> Checked:
     """Fit these cases at the revision, and check today's against them."""
     plan, scorer = old.plan, TableScorer()
-    before = old.fit({key: cases[key] for key in cases if key not in unmatched}, workers, scorer)
-    own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
-    unscored = own_models - {result.model for result in before if result.measured}
-    failed = [result for result in before if result.prevented or result.model in unscored]
-    lacking = unmatched | {result.key: f"at {old.name}: {result.message}" for result in failed}
-    cases = {key: case for key, case in plan.cases.items() if key not in lacking}
-    stored = by_case(result for result in before if result.status != "skipped")
     with Runner(workers, plan.stack) as runner:
+        runner.prepare([*plan.cases.values()][:1])  # so that both sides import at the same time
+        matched = {key: cases[key] for key in cases if key not in unmatched}
+        before = old.fit(matched, workers, scorer)
+        own_models = {case.model.name for case in plan.cases.values() if not case.model.framework}
+        unscored = own_models - {result.model for result in before if result.measured}
+        failed = [result for result in before if result.prevented or result.model in unscored]
+        lacking = unmatched | {result.key: f"at {old.name}: {result.message}" for result in failed}
+        cases = {key: case for key, case in plan.cases.items() if key not in lacking}
+        stored = by_case(result for result in before if result.status != "skipped")
         today = replace(plan, cases=cases, stored=stored, lacking=lacking)
         return checked(today, runner, stop_at_failure, scorer)
 
