@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Protocol, TypeAlias, TypeVar
 
 from ..core import usage
@@ -37,14 +39,21 @@ class ProcessExecutor:
     def __init__(self, jobs: int, setup: WorkerSetup) -> None:
         self.slots = jobs + 1  # one case waits, so that a worker that finishes is never idle
         self._pool = WorkerPool(setup)
-        self._threads = ThreadPoolExecutor(jobs, "featbench")
+        self._to_prepare: SimpleQueue[Case] = SimpleQueue()
+        # A new thread prepares before it takes any work, so that no fit waits for a cold worker.
+        self._threads = ThreadPoolExecutor(jobs, "featbench", self._prepare_next)
 
     def submit(self, case: Case) -> Future[Result]:
         return self._threads.submit(self._pool.measure, case)
 
     def prepare(self, case: Case) -> None:
         """Have an idle worker load what this case needs, without waiting for it."""
-        self._threads.submit(self._pool.prepare, case)
+        self._to_prepare.put(case)
+        self._threads.submit(self._prepare_next)
+
+    def _prepare_next(self) -> None:
+        with suppress(Empty):
+            self._pool.prepare(self._to_prepare.get_nowait())
 
     def pause(self) -> None:
         self._pool.pause()

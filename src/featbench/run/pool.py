@@ -83,7 +83,7 @@ class WorkerPool:
     def prepare(self, case: Case) -> None:
         """Have this thread's worker load what a case needs. A fit of it will report any failure."""
         thread = threading.get_ident()
-        with self._locks[thread], suppress(Unavailable):
+        with self._locks[thread], suppress(Exception):
             try:
                 self._load(self._worker(), case)
             except WorkerFailure:
