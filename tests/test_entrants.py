@@ -5,11 +5,13 @@ import shlex
 
 import pytest
 
+from featbench import jobs
 from featbench.core.errors import BadInput
 from featbench.core.scope import Scope
 from featbench.models.paper import PAPER_MODELS
 from featbench.paper import band_rule, calibration, grid
 from featbench.paper.paths import EXPECTATIONS
+from featbench.request import Request
 
 OWN_BANDS = "featbench-expectations.toml"
 
@@ -52,6 +54,12 @@ def test_it_is_shown_without_bands_and_held_to_them_once_it_is_calibrated(projec
     output = project.grid(line, features, "-k", "line", exits=1, KNOB="0.1")
     assert "2 failed" in output
     assert "--featbench-model line=acme:Line" in output
+
+
+def test_calibration_takes_every_model_that_is_named_or_added(project):
+    request = Request("calibrate", folder=project.path, model=["line=acme:Line", "linear"])
+    keys = request.scope.selected(jobs.job_for(request).keys)
+    assert {key.model for key in keys} == {"line", "linear"}
 
 
 def test_the_band_of_an_exact_model_holds_any_rounding_error():

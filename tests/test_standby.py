@@ -44,7 +44,9 @@ def test_the_next_call_gets_the_same_workers_and_its_own_data(monkeypatch):
 
 
 def test_a_worker_that_has_imported_the_users_code_is_not_kept(project, monkeypatch):
-    monkeypatch.syspath_prepend(project.path)
+    monkeypatch.syspath_prepend(
+        project.write("my-packages/acme.py", project.text("acme.py")).parent
+    )
     from acme import Line
 
     assert featbench.compare(Line, Line, X, Y, jobs=1)[0].verdict == "identical"

@@ -62,7 +62,7 @@ class Request:
     @cached_property
     def scope(self) -> Scope:
         """The cases that were selected, and the models and data that were added."""
-        return Scope.of(
+        scope = Scope.of(
             models=self.model,
             features=self.feature,
             tables=self.table,
@@ -73,6 +73,8 @@ class Request:
             seeds=self.seeds,
             rows=self.rows,
         )
+        # To calibrate a model is the only reason to add it, so that selects it too.
+        return scope.choosing_added_models() if self.command == "calibrate" else scope
 
     @cached_property
     def workers(self) -> Workers:

@@ -7,6 +7,7 @@ import hashlib
 import os
 import platform
 import re
+import site
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,6 +29,7 @@ TOP_LEVEL_MODULE = re.compile(
 REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 # The calls by which several distributions share one package on purpose.
 SHARED_NAMESPACE = re.compile("extend_path|declare_namespace")
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 _clashes: dict[str, str] = {}  # by package, the distributions that all provide its module
 
@@ -66,6 +68,22 @@ def installed(path: Sequence[str] = ()) -> dict[str, Package]:
     """Return the installed packages by name. Of two, the first on the import path counts."""
     folders = reversed(path or sys.path)
     return {package.name: package for folder in folders for package in packages_in(folder)}
+
+
+def site_folders() -> list[str]:
+    """Return the folders that installers write packages to."""
+    return [*site.getsitepackages(), site.getusersitepackages()]
+
+
+def has_only_installed_modules() -> bool:
+    """Tell whether every loaded module is Python's, featbench's or an installed package's."""
+    folders = tuple(os.path.join(folder, "") for folder in (STANDARD_LIBRARY, *site_folders()))
+    return all(
+        os.path.abspath(file).startswith(folders)
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("featbench", "__main__", "__mp_main__")
+        if (file := _attribute(module, "__file__")) and os.path.isfile(file)
+    )
 
 
 def own_version() -> str:
@@ -202,11 +220,7 @@ def _belongs_to_environment(name: str, folder: str) -> bool:
 
     Libraries and Python itself also register private modules under top-level names.
     """
-    return (
-        "-packages" in folder
-        or folder.startswith(usage.STANDARD_LIBRARY)
-        or name == "sitecustomize"
-    )
+    return "-packages" in folder or folder.startswith(STANDARD_LIBRARY) or name == "sitecustomize"
 
 
 def _folder_depth(module: str, file: str) -> int:

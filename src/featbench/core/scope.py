@@ -1,7 +1,7 @@
 """The cases that the user asked a job to cover, and their seeds and sizes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -85,6 +85,11 @@ class Scope:
         """Every name that `-k` or another option asks for."""
         selected = {name for names in self.chosen.values() for name in names}
         return selected | set(keywords.wanted_words(self.k))
+
+    def choosing_added_models(self) -> Self:
+        """Return this scope with the models that were added among those that are chosen."""
+        names = [*self.chosen["model"], *self.added["model"]]
+        return replace(self, chosen={**self.chosen, "model": names})
 
     def selects(self, key: Key) -> bool:
         """Tell whether a case has the chosen names. This ignores `-k`, which pytest may apply."""

@@ -28,7 +28,6 @@ from .module_state import state_of
 
 # Code, hidden folders and installed packages are not a model's input files.
 NOT_AN_INPUT = re.compile(r"\.pyc?$|(^|/)\.[^/]*/|-packages/|__pycache__|-info/")
-STANDARD_LIBRARY = os.path.dirname(os.__file__)  # it holds more than `sys.stdlib_module_names`
 MOST_OPENED_FILES = 200  # for each owner
 CARRIERS = ("cloudpickle", "msgspec")  # unpickling a case imports these, whatever its model
 
@@ -94,13 +93,6 @@ def unwatched() -> set[str]:
     """Return the modules that no watched import loaded. Anyone may be using those."""
     _account_for_modules()
     return _unwatched
-
-
-def has_loaded_own_modules() -> bool:
-    """Tell whether this process has imported any module of the user's."""
-    _account_for_modules()
-    files = (str(_namespace(name).get("__file__")) for name in _own_modules)
-    return not all(file.startswith(STANDARD_LIBRARY) for file in files)
 
 
 def _namespace(module: str) -> Mapping[str, object]:

@@ -7,6 +7,7 @@ from ..core import migrations
 from ..core.model import FOUNDATIONS, LIBRARIES
 from ..core.result import Result
 from ..data.profiles import difference
+from ..report.wording import at_most
 from .parameter_changes import ABSENT, Moves, in_words
 
 # As multiples of the largest old importance: from the first a column matters, and from the second
@@ -61,12 +62,13 @@ class Causes:
             self.versions, key=lambda n: (order.index(n) if n in order else len(order), n)
         )
 
-    def lines(self) -> list[str]:
-        """Put each cause in a few words, with the likeliest first."""
+    def lines(self, most: int = 1_000) -> list[str]:
+        """Put each cause in a few words, with the likeliest first and up to `most` of each kind."""
         versions = [f"{name} {' → '.join(self.versions[name])}" for name in self.packages]
         columns = [f"column {name} {words}" for name, words in self.column_changes.items()]
         files = [f"{name} has changed" for name in self.files]
-        return [*versions, *columns, *files, *in_words(self.parameters)]
+        kinds = versions, columns, files, in_words(self.parameters)
+        return [line for lines in kinds for line in at_most(lines, most)]
 
 
 def _column_changes(old: Result, new: Result, moved: Moves) -> dict[str, str]:

@@ -48,6 +48,14 @@ class Finding:
     def is_slice(self) -> bool:
         return not math.isnan(self.share)
 
+    def needs_words(self, main: "Finding") -> bool:
+        """Tell whether this is bad, and is told neither by the main figures nor by the slices."""
+        if self.verdict is not Verdict.WORSE:
+            return self.verdict is Verdict.INCONCLUSIVE
+        if self.kind is Kind.SEED:
+            return main.verdict is not Verdict.WORSE
+        return not (self.is_slice and self.metric == main.metric)
+
 
 @dataclass(frozen=True)
 class Slice:
@@ -63,12 +71,15 @@ class Slice:
         The harm on them: 0.2 is 20% worse.
     fails : bool
         Whether that alone fails the model.
+    metric : str
+        The metric that got worse there.
     """
 
     rows: str
     share: float
     change: float
     fails: bool
+    metric: str = ""
 
 
 @dataclass(frozen=True)

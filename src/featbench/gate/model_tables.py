@@ -70,7 +70,9 @@ def metrics_table(cases: Sequence[Change]) -> list[Table]:
         return [Table(header[:width], [figures[:width]], compact=True)]
     main, *others = first.findings
     if len(cases) > 1:
-        rows = [[*main_figures(cases), _limit(main), RESULTS.get(first.verdict, "passes")]]
+        rows = [
+            [*main_figures(cases), _limit(main), _result(first.verdict, effect_of(cases), main)]
+        ]
     else:
         shown = [main, *(finding for finding in others if _is_worth_a_row(finding, main))]
         rows = [_finding_row(finding) for finding in shown]
@@ -78,22 +80,22 @@ def metrics_table(cases: Sequence[Change]) -> list[Table]:
 
 
 def _is_worth_a_row(finding: Finding, main: Finding) -> bool:
-    if finding.kind in (Kind.METRIC, Kind.CASE) and not finding.rows:
-        return True
-    if finding.kind is Kind.SLICE or finding.verdict not in (Verdict.WORSE, Verdict.INCONCLUSIVE):
-        return False
-    if finding.kind is Kind.SEED:
-        return main.verdict is not Verdict.WORSE
-    is_in_where = finding.is_slice and finding.verdict is Verdict.WORSE
-    return not (is_in_where and finding.metric == main.metric)
+    is_users_metric = finding.kind in (Kind.METRIC, Kind.CASE) and not finding.rows
+    return is_users_metric or finding.needs_words(main)
 
 
 def _finding_row(finding: Finding) -> list[str]:
     name = f"{finding.metric} on {finding.rows}" if finding.rows else finding.metric
     scores = (None if math.isnan(score) else score for score in (finding.before, finding.after))
     change = change_in_words(finding.effect, finding.maximise, _old_score_if_in_points(finding))
-    result = "traded" if finding.is_traded else RESULTS.get(finding.verdict, "passes")
+    result = "traded" if finding.is_traded else _result(finding.verdict, finding.effect, finding)
     return [name, *map(number, scores), change, _limit(finding), result]
+
+
+def _result(verdict: Verdict, effect: Effect, finding: Finding) -> str:
+    """Say how an effect fares. One that is past its limit passes only because it may be luck."""
+    passing = "may be luck" if effect.change > finding.limit.tolerance else "passes"
+    return RESULTS.get(verdict, passing)
 
 
 def _old_score_if_in_points(finding: Finding) -> float:
@@ -120,6 +122,7 @@ def where_table(cases: Sequence[Change]) -> list[Table]:
             "fails" if found.fails else "",
         ]
         for found in change.slices
+        if found.metric == change.findings[0].metric  # any other has a row among the metrics
     ]
     header = ["where", "share of rows", f"change in {change.metric}", "result"]
     return [_with_tones(header, rows)] if rows else []

@@ -15,7 +15,7 @@ WORTH_KEEPING = (Verdict.BETTER, Verdict.FIXED, Verdict.NEW)
 
 
 def next_step(cases: Sequence[Change], comparison: Comparison, plan: Plan | None) -> list[Block]:
-    """Say what to do about these cases of one model. With a baseline, give the commands."""
+    """Say what to do about cases that share a verdict. With a baseline, give the commands."""
     first = cases[0]
     is_slow = any(timing.model == first.model for timing in comparison.too_slow)
     fails = comparison.fails(first) or is_slow
@@ -25,7 +25,8 @@ def next_step(cases: Sequence[Change], comparison: Comparison, plan: Plan | None
             return [Text("Next: mend the cause, or raise the limit if the loss is meant.")]
         return [Text("Next: judge it on more rows or seeds.")] * (is_unsure and not first.notes)
 
-    selection = [f"--model={first.model}", *plan.scope.options("feature", "condition")]
+    models = ",".join(dict.fromkeys(case.model for case in cases))
+    selection = [f"--model={models}", *plan.scope.options("feature", "condition")]
     baseline = plan.scope.shown(plan.path)
     accept = ["accept", baseline, *selection, "--reason", "why this is right"]
     if any(map(_is_on_other_data, cases)):

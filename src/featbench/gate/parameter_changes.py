@@ -1,5 +1,7 @@
 """Putting changed parameters in words. An estimator that was swapped takes one line."""
 
+from itertools import permutations
+
 ABSENT = "(absent)"
 LONGEST_MOVE = 60  # characters; a parameter with longer values is only named
 # These list the parts of a pipeline or an ensemble, each of which is a parameter of its own too.
@@ -14,6 +16,7 @@ def in_words(moves: Moves) -> list[str]:
         return [f"estimator: {' → '.join(moves['class'])}"]
     # In scikit-learn's names, "ridge__alpha" is a setting of the part "ridge".
     parts = [name for name in moves if any(other.startswith(f"{name}__") for other in moves)]
+    moves, parts = _without_renames(moves, parts)
     inside = tuple(f"{part}__" for part in parts)
     swaps = {name: moves[name] for name in parts if not name.startswith(inside)}
     settings = {
@@ -23,6 +26,23 @@ def in_words(moves: Moves) -> list[str]:
         if not (swaps and _follows_from_a_swap(name, move))
     }
     return [*_swaps_in_words(swaps), *_settings_in_words(settings)]
+
+
+def _without_renames(moves: Moves, parts: list[str]) -> tuple[Moves, list[str]]:
+    """Take a part that went and one of its class that came for the same, and compare the two."""
+    for old, new in permutations(parts, 2):
+        if moves[old] == moves[new][::-1] and moves[old][1] == ABSENT:
+            merged = {
+                name: (moves.get(old + name.removeprefix(new), (ABSENT,))[0], value)
+                for name, (_, value) in moves.items()
+                if name.startswith(f"{new}__")
+            }
+            rest = {
+                n: m for n, m in moves.items() if not f"{n}__".startswith((f"{old}__", f"{new}__"))
+            }
+            changed = {name: move for name, move in merged.items() if move[0] != move[1]}
+            return _without_renames(rest | changed, [part for part in parts if part in rest])
+    return moves, parts
 
 
 def _follows_from_a_swap(name: str, move: tuple[str, str]) -> bool:

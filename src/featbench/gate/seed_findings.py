@@ -107,7 +107,9 @@ def pooled_effect(members: Sequence[Change]) -> Effect:
     for change, case in zip(members, cases, strict=True):
         for fit, harms in zip(change.old_fits, case.harms[:streams].T, strict=True):
             by_seed[fit.seed].append(harms)
-    pooled = np.transpose([_average(np.array(harms)) for harms in by_seed.values()])
+    # A seed that only some cases have would give those cases all of its weight.
+    shared = [harms for harms in by_seed.values() if len(harms) == len(members)]
+    pooled = np.transpose([_average(np.array(harms)) for harms in shared or by_seed.values()])
     return effect_over_seeds(pooled, all(case.logarithmic for case in cases))
 
 

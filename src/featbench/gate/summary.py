@@ -8,7 +8,7 @@ from ..comparison.decide import Verdict
 from ..core.errors import Exit
 from ..report.blocks import Tone
 from ..report.document import Block, Bullets, Code, Heading, Table, Text
-from ..report.wording import HUGE, counted, duration, listed, number, percent
+from ..report.wording import HUGE, at_most, counted, duration, listed, number, percent
 from .causes import Causes
 from .changes import REGRESSIONS, UNDECIDED, Change
 from .judging import Comparison
@@ -26,7 +26,7 @@ from .plan import Plan
 from .timing import TIMED, Timing
 from .verdicts import POOLED
 
-MOST_SECTIONS, MOST_CAUSES, MOST_ROWS = 20, 8, 25
+MOST_SECTIONS, MOST_CAUSES, MOST_ROWS = 20, 6, 25
 QUIET = (Verdict.IDENTICAL, Verdict.NOISE, Verdict.NEW)  # these need no cause
 PASSES_WITH_DOUBT = (Verdict.NOISE, Verdict.TOLERATED)
 TONE_OF_EXIT: dict[Exit, Tone] = {Exit.OK: "good", Exit.REGRESSION: "bad"}
@@ -53,9 +53,12 @@ def summary(comparison: Comparison, plan: Plan | None = None) -> list[Block]:
     for timing in comparison.too_slow:
         blocks += _too_slow(timing, comparison, plan)
 
-    rest = _other_models([group for group in groups if group not in notable])
+    others = [group for group in groups if group not in notable]
+    rest = _other_models(others)
     rest += _other_cases(comparison, groups, notable)
     rest += _other_causes(comparison, notable)
+    if new := [change for group in others for change in group if change.verdict is Verdict.NEW]:
+        rest += next_step(new, comparison, plan)
     rest += _times(comparison)
     return [*blocks, *([Heading("The rest", 3)] if notable and rest else []), *rest]
 
@@ -139,32 +142,32 @@ def _why(group: Group) -> list[Block]:
     """Give the reasons for a verdict, and then what has changed, with the likeliest cause first."""
     first = group[0]
     notes = dict.fromkeys(note for change in group for note in change.notes)
+    if len(group) > 1:  # whose table has only the main metric
+        notes |= dict.fromkeys(f"{c.key.id}: {text}" for c in group for text in c.described)
     # A pool's members say that they were pooled, which the whole pool need not repeat.
     reasons = [note for note in notes if not (len(group) > 1 and note.startswith(POOLED))]
-    causes = Causes.joined(change.causes for change in group).lines()
+    causes = _cause_lines(group)
     if not causes and first.moved and first.verdict in (Verdict.WORSE, Verdict.INCONCLUSIVE):
         causes = [NO_CAUSE]
-    return _list_under("Why:", [*_at_most(reasons), *_at_most(causes)])
+    return _list_under("Why:", [*at_most(reasons, MOST_CAUSES), *causes])
 
 
 def _list_under(opening: str, lines: Sequence[str]) -> list[Block]:
     return [Text(opening), Bullets(lines)] if lines else []
 
 
-def _at_most(lines: Sequence[str]) -> list[str]:
-    surplus = len(lines) - MOST_CAUSES
-    return [*lines[:MOST_CAUSES], f"and {surplus:,} more"] if surplus > 1 else list(lines)
+def _cause_lines(changes: Sequence[Change]) -> list[str]:
+    return Causes.joined(change.causes for change in changes).lines(MOST_CAUSES)
 
 
 def _too_slow(timing: Timing, comparison: Comparison, plan: Plan | None) -> list[Block]:
     changes = [change for change in comparison.changes if change.model == timing.model]
     limit = percent((comparison.criteria.max_slowdown or 1) - 1)
     row = [timing.what, duration(timing.before), duration(timing.after), _slowdown(timing), limit]
-    causes = Causes.joined(change.causes for change in changes).lines()
     return [
         Heading(f"{timing.model}: too slow", 3, "bad"),
         Table(["time", "before", "after", "change", "limit"], [row], compact=True),
-        *_list_under("Why:", _at_most(causes)),
+        *_list_under("Why:", _cause_lines(changes)),
         *next_step(changes, comparison, plan),
     ]
 
@@ -176,7 +179,8 @@ def _other_models(groups: list[Group]) -> list[Block]:
 
 def _other_cases(comparison: Comparison, groups: list[Group], notable: list[Group]) -> list[Block]:
     """Tabulate the cases that have no row of their own so far. Only a page lists the dull ones."""
-    shown = {group[0] for group in groups if len(group) == 1}
+    shown = {group[0] for group in groups if len(group) == 1 and not group[0].notes}
+    shown |= {group[0] for group in notable if len(group) == 1}
     shown |= {change for group in notable for change in group[:MOST_CASES] if change.metric}
     others = [
         c for c in comparison.changes if c not in shown and c.verdict is not Verdict.IDENTICAL
@@ -212,9 +216,15 @@ def _long_table(
 def _other_causes(comparison: Comparison, notable: list[Group]) -> list[Block]:
     """List whatever has changed for the models that have no section, and was not named in one."""
     told = {change for group in notable for change in group}
-    said = set(Causes.joined(change.causes for change in told).lines())
-    causes = Causes.joined(change.causes for change in comparison.changes if change not in told)
-    lines = _at_most([line for line in causes.lines() if line not in said])
+    said = {line for group in notable for line in _cause_lines(group)}
+    by_model = defaultdict(list)
+    for change in comparison.changes:
+        if change not in told:
+            by_model[change.model].append(change)
+    unsaid = (
+        line for cases in by_model.values() for line in _cause_lines(cases) if line not in said
+    )
+    lines = at_most(list(dict.fromkeys(unsaid)), MOST_ROWS)
     return _list_under("Also changed:" if said else "Changed:", lines)
 
 

@@ -71,21 +71,12 @@ def _conclude(change: Change) -> None:
     reasons = [
         describe(finding) if finding in counted else f"traded for {describe(finding)}"
         for finding in change.findings[1:]
-        if _needs_words(finding, main)
+        if finding.needs_words(main)
     ]
     change.described = reasons.copy()
     if change.split and labels_went_unjudged(change) and not failing:
         reasons.append("its labels were only partly judged; record it again to have them in full")
     change.detail = "; ".join(filter(None, [change.detail, *reasons]))
-
-
-def _needs_words(finding: Finding, main: Finding) -> bool:
-    """Tell whether a finding is bad, and is told neither by the main figures nor by `slices`."""
-    if finding.verdict is not Verdict.WORSE:
-        return finding.verdict is Verdict.INCONCLUSIVE
-    if finding.kind is Kind.SEED:
-        return main.verdict is not Verdict.WORSE
-    return not (finding.is_slice and finding.metric == main.metric)
 
 
 def _is_a_trade(finding: Finding, change: Change) -> bool:
@@ -110,7 +101,7 @@ def _slices(findings: list[Finding], failing: list[Finding]) -> list[Slice]:
     if findings[0] not in failing:  # then a slice that fails the model must be among those shown
         ours.sort(key=lambda finding: finding not in failing)
     shown = [*_first_of_each(named, "rows"), *_first_of_each(ours, "column")[:MOST_SLICES]]
-    return [Slice(f.rows, f.share, f.effect.change, f in failing) for f in shown]
+    return [Slice(f.rows, f.share, f.effect.change, f in failing, f.metric) for f in shown]
 
 
 def _first_of_each(findings: list[Finding], attribute: str) -> list[Finding]:

@@ -54,12 +54,14 @@ class BandCheck:
             problem = f"NRMSD is {result.score:.4g}, {side} its band {band} [{key.id}]"
         model = self.scope.model_option(key.model)
         selectors = "--featbench-feature", key.feature, "--featbench-model", model
-        rerun = shlex.join([*self.rerun_command, *selectors, "--featbench-seed", str(result.seed)])
+        words = [*self.rerun_command, *selectors, "--featbench-seed", str(result.seed)]
+        if key.model in self.entrants.models and key.model.isidentifier():
+            words += ["-k", key.id]  # or the paper's models would run beside it
         lines = [
             problem,
             f"paper:    {result.paper or 'no score for this cell'}",
             f"seed:     {result.seed}",
             f"versions: {versions_line([result]) or 'unknown'}",
-            f"rerun:    {rerun}",
+            f"rerun:    {shlex.join(words)}",
         ]
         return Ruling("fail", "\n".join(lines))

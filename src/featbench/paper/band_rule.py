@@ -78,7 +78,9 @@ def _band(cell: Cell, logs: list[float], margin: float, paper: float | None) -> 
     if paper:
         must_hold.append(paper)
     low, high = _rounded(min(must_hold), ROUND_FLOOR), _rounded(max(must_hold), ROUND_CEILING)
-    if min(logs) <= math.log(NEGLIGIBLE) or low < NEGLIGIBLE:
+    # Scores below this were raised to it, so a floor near it would fail a model for being exact.
+    exact = math.log(NEGLIGIBLE)
+    if centre <= exact or (min(logs) <= exact and not _has_no_ceiling(cell)):
         return Band(0, high, paper, "the model can be exact, but for rounding")
     if _has_no_ceiling(cell):
         reason = "the target's variance is infinite, so one extreme row can make the score huge"

@@ -33,7 +33,7 @@ def chosen_models(scope: Scope) -> tuple[list[Model], Stack]:
     scope.require_no_added_data()
     added, chosen = entrants(scope), scope.chosen["model"]
     require_known("model", chosen, sorted({*PAPER_MODELS, *added.on_offer}))
-    papers = [model for model in PAPER_MODELS.values() if model.name in chosen or not added.models]
+    papers = [m for m in PAPER_MODELS.values() if m.name in scope.named or not added.models]
     return [*papers, *added.models.values()], added.stack
 
 

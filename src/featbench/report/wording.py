@@ -20,7 +20,7 @@ def percent(change: float) -> str:
     >>> [percent(change) for change in (0.05, -0.5, 4, -25, 1e300)]
     ['+5.0%', '-50.0%', '+400%', '-2,500%', '+1e+302%']
     """
-    if abs(change) < 1:
+    if abs(round(change, 3)) < 1:
         return f"{change:+.1%}"
     return f"{change:+,.0%}" if abs(100 * change) < HUGE else f"{100 * change:+.3g}%"
 
@@ -59,6 +59,12 @@ def listed(names: Iterable[str], most: int = 12, separator: str = ", ") -> str:
     all_names = list(names)
     rest = f" and {len(all_names) - most:,} more" if len(all_names) > most else ""
     return separator.join(all_names[:most]) + rest
+
+
+def at_most(lines: Sequence[str], most: int) -> list[str]:
+    """Keep the first lines of a list, and say how many more there are if that saves any room."""
+    surplus = len(lines) - most
+    return [*lines[:most], f"and {surplus:,} more like these"] if surplus > 1 else list(lines)
 
 
 def counted(count: int, noun: str) -> str:

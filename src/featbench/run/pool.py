@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar, cast
 
-from ..core import privacy, usage
+from ..core import privacy, provenance, usage
 from ..core.case import SHARED, Case
 from ..core.errors import Unavailable
 from ..core.imports import resolve
@@ -58,7 +58,7 @@ class WorkerPool:
         self._setup = setup
         self._memory_limit = setup.memory_bytes or usable_memory()
         self._closed = False
-        self._timeouts: Counter[str] = Counter()  # by model
+        self._timeouts: Counter[tuple[str, str]] = Counter()  # by suite and model
         self._workers: dict[int, Worker] = {}  # by thread
         self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)  # by thread
 
@@ -66,17 +66,17 @@ class WorkerPool:
         """Fit and score a case in this thread's worker. If the worker fails, the case is broken."""
         thread = threading.get_ident()
         with self._locks[thread]:
-            if self._timeouts[case.model.name] >= MAX_TIMEOUTS:
+            if self._timeouts[case.suite, case.model.name] >= MAX_TIMEOUTS:
                 return case.result("broken", message=f"given up after {MAX_TIMEOUTS} timeouts")
             worker = self._worker()
             try:
                 result = self._fit(worker, case)
             except WorkerFailure as failure:
                 if isinstance(failure, WorkerTimeout):
-                    self._timeouts[case.model.name] += 1
+                    self._timeouts[case.suite, case.model.name] += 1
                 self.stop_worker(thread)
                 return case.result("broken", message=str(failure), traceback=_crash_frames(worker))
-            if _has_leaked(worker):  # replace it, so that a later case is not blamed for the leak
+            if _has_leaked(worker, worker.baseline_bytes):  # so that no later case is blamed
                 self.stop_worker(thread)
             return result
 
@@ -110,12 +110,20 @@ class WorkerPool:
         """Drop the run's data, and stop each worker that a later run could not trust."""
         self._setup = replace(self._setup, shared=b"")
         for thread in list(self._locks):
-            with self._locks[thread], suppress(WorkerFailure):
-                worker = self._workers.get(thread)
-                if worker and self._supervise(worker, _forget_the_run, LOADING_SECONDS):
-                    worker.is_initialised, worker.preloaded = False, set()
-                    continue
-            self.stop_worker(thread)
+            with self._locks[thread]:
+                if (worker := self._workers.get(thread)) and not self._can_rest(worker):
+                    self.stop_worker(thread)
+
+    def _can_rest(self, worker: Worker) -> bool:
+        """Have a worker forget the run. It may stay unless it has grown from rest to rest."""
+        worker.is_initialised, worker.preloaded = False, set()
+        try:
+            has_only_installed_code = self._supervise(worker, _forget_the_run, LOADING_SECONDS)
+        except WorkerFailure:
+            return False
+        worker.measure_memory(with_children=False)
+        worker.resting_bytes = worker.resting_bytes or worker.memory_bytes
+        return has_only_installed_code and not _has_leaked(worker, worker.resting_bytes)
 
     def resume(self, setup: WorkerSetup) -> None:
         """Begin another run with the workers that are still alive."""
@@ -201,10 +209,9 @@ class WorkerPool:
             )
 
 
-def _has_leaked(worker: Worker) -> bool:
-    """Whether a worker has grown far beyond its size after loading, as it does under Keras."""
-    growth = worker.memory_bytes - worker.baseline_bytes
-    return growth > max(MAX_LEAK_BYTES, worker.baseline_bytes / 2)
+def _has_leaked(worker: Worker, usual_bytes: int) -> bool:
+    """Whether a worker has grown far beyond its usual size, as it does under Keras."""
+    return worker.memory_bytes - usual_bytes > max(MAX_LEAK_BYTES, usual_bytes / 2)
 
 
 def _crash_frames(worker: Worker) -> str:
@@ -225,7 +232,7 @@ def _forget_the_run() -> bool:
     """Inside a worker, drop the shared data, and tell whether it holds only installed code."""
     SHARED.clear()
     gc.unfreeze()
-    return not usage.has_loaded_own_modules()
+    return provenance.has_only_installed_modules()
 
 
 def _call(pickled: bytes) -> object:

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.provenance import site_folders
 from .executors import ProcessExecutor
 from .pool import WorkerSetup
 
@@ -29,7 +30,9 @@ _waiting: dict[int, _Waiting] = {}
 
 def surroundings(jobs: int, setup: WorkerSetup) -> object:
     """Return all that workers would start with, if they started now."""
-    return jobs, setup.stack, setup.memory_bytes, Path.cwd(), [*sys.path], {**os.environ}
+    folder = Path.cwd(), os.stat(".").st_ino  # it may have been deleted and made again
+    last_installs = [os.path.getmtime(path) for path in site_folders() if os.path.isdir(path)]
+    return jobs, setup.stack, setup.memory_bytes, folder, [*sys.path], {**os.environ}, last_installs
 
 
 def take(jobs: int, setup: WorkerSetup) -> ProcessExecutor:

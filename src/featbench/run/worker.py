@@ -38,6 +38,7 @@ class Worker:
         self.is_initialised = False  # whether it has the current run's data
         self.memory_bytes = 0  # as of the last `measure_memory`
         self.baseline_bytes = 0  # the memory that it needs anyway, against which a leak shows
+        self.resting_bytes = 0  # what it held when it first waited between two runs
         self.output = b""  # the end of what it has printed during the current call
         self.output_bytes = 0  # how much it has printed during the current call
         self.preloaded: set[tuple[str, str | None]] = set()  # pairs of a model and a user's data

@@ -1,5 +1,6 @@
 """A search's result in words, for a report or a warning."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
@@ -116,10 +117,12 @@ def _cautions(found: SearchResult) -> list[str]:
 
 def _feature_cards(found: SearchResult, target: str) -> Iterator[Card]:
     """Give each feature in words, with what it adds to those above it and how the target moves."""
-    metric, sign = shown_score(found.scores[0])[0], -1 if found.scores[0][0].maximise else 1
-    scores = [1.0, *(1 + sign * effect.change for effect in found.cumulative_gains)]
+    metric, before = shown_score(found.scores[0])
+    # These are in units of the score without features, which may be negative.
+    start, sign = math.copysign(1, before or 1), -1 if found.scores[0][0].maximise else 1
+    scores = [start, *(start + sign * effect.change for effect in found.cumulative_gains)]
     gains = [
-        f"It changes {metric} by {wording.percent(score / (previous or 1) - 1)}."
+        f"It changes {metric} by {wording.percent((score - previous) / abs(previous or 1))}."
         for previous, score in pairwise(scores)
     ]
     plotted = f"mean of {target}"
