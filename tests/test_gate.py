@@ -63,7 +63,7 @@ def test_a_moved_package_or_file_is_named_and_every_seed_is_judged(project, monk
     project.record(models="line", k="logarithm and clean").assert_ok()
 
     project.write("_prepare.py", "BY = 2")
-    assert project.check()[0].causes.lines() == ["_prepare.py"]
+    assert project.check()[0].causes.lines() == ["_prepare.py has changed"]
     project.write("_prepare.py", "BY = 1")
     project.write("conf/rare.txt", "5")
     assert [project.check()[0].verdict, *project.check()[0].causes.files] == [

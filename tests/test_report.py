@@ -24,13 +24,14 @@ HOSTILE = "<script>alert(1)</script>|[x](y) $a_$ \x1b[31m`"
     ("change", "text"),
     [
         (0.05, "+5.0%"),
-        (-1.5, "-150.0%"),
-        (2, "×3"),
+        (0.9999, "+100%"),
+        (-1.5, "-150%"),
+        (2, "+200%"),
         (-25, "-2,500%"),
-        (123_456_789, "×1.23e+08"),
-        (1e300, "×1e+300"),
+        (123_456_789, "+1.23e+10%"),
+        (1e300, "+1e+302%"),
         (-1e9, "-1e+11%"),
-        (math.inf, "×inf"),
+        (math.inf, "+inf%"),
         (-math.inf, "-inf%"),
     ],
 )
@@ -39,7 +40,7 @@ def test_a_change_of_any_size_is_written_briefly(change, text):
 
 
 def test_an_interval_is_brief_and_is_left_out_if_it_has_no_end():
-    assert interval(0.05, -1e9, 1e9) == "+5.0% (-1e+11% to ×1e+09)"
+    assert interval(0.05, -1e9, 1e9) == "+5.0% (-1e+11% to +1e+11%)"
     for low, high in [(-math.inf, 1), (0, math.inf), (-1e300, 1), (0, 1e300), (math.nan, math.nan)]:
         assert interval(0.05, low, high) == "+5.0%"
 

@@ -113,7 +113,8 @@ def test_compare_judges_two_files_wherever_they_are(project, tmp_path_factory):
     new = tmp_path_factory.mktemp("registry") / "model.joblib"
     save(project, HistGradientBoostingRegressor(max_iter=30), new)
     output = project.featbench("compare", "model.joblib", new, "--table", "t", "--json", "run.json")
-    assert "live on t: better, mean_absolute_error" in output
+    assert "live on t: better" in output
+    assert "\nmean_absolute_error " in output
     assert "1 better" in project.featbench("report", "run.json")
     assert "1 worse" in project.featbench("compare", new, "model.joblib", "--table=t", exits=1)
     assert "--table NAME" in project.featbench("compare", "model.joblib", new, exits=2)

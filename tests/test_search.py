@@ -142,7 +142,7 @@ def test_formulas_whose_gain_is_not_sure_are_not_kept():
     X[601:] = 1.5
     y = 60 * (X[:, 0] - 1.5) * (X[:, 1] - 1.5) + np.random.default_rng(1).normal(0, 0.3, 800)
     search = FeatureSearch(Ridge(), cv=split, random_state=0).fit(X, y)
-    claimed = re.search(r"change in loss was (\S+)%", " ".join(search.summary().split()))
+    claimed = re.search(r"changed RMSE by (\S+)%", " ".join(search.summary().split()))
     assert (search.formulas_, float(claimed[1]) < -10) == ([], True)
     assert search.summary().startswith("Not proven")
     assert search.unproven_[0] in search.summary()
@@ -302,7 +302,7 @@ def test_the_command_writes_a_table_a_function_and_a_page(project):
     assert "already used" in project.featbench(*command, "-o", "shops.csv", exits=2)
     assert "featbench did not write it" in project.featbench(*command, "--python=acme.py", exits=2)
     outputs = "-o", "wide.csv", "--python=features.py", "--html=page.html"
-    assert "All together: -" in project.featbench(*command, "--time=day", *outputs)
+    assert re.search(r"\nRMSE +\S+ +\S+ +-\d", project.featbench(*command, "--time=day", *outputs))
     assert "<b>" not in project.text("page.html")
     assert next(csv.reader(project.text("wide.csv").splitlines()))[1] == name
     exported = runpy.run_path(project.path / "features.py")["add_features"]

@@ -205,7 +205,7 @@ def test_each_time_is_judged_apart_and_only_on_request(run, what):
     assert judge(*jitter, Criteria(max_slowdown=2)).exit is Exit.OK
 
 
-def test_the_summary_opens_with_a_line_for_each_model(run):
+def test_the_summary_gives_a_models_verdict_metric_cases_and_causes(run):
     def release(version, tol, factor):
         setup = {"versions": {"scikit-learn": version}, "parameters": {"tol": tol}, "sketch": (0,)}
         return [
@@ -216,9 +216,10 @@ def test_the_summary_opens_with_a_line_for_each_model(run):
         ]
 
     comparison = judge(release("1.5.2", "0", 1), release("1.6.0", "1", 5 * WOBBLE))
-    heading, line = (
-        " ".join(p.split()) for p in as_text(summary.summary(comparison)).split("\n\n")[:2]
-    )
+    parts = [" ".join(p.split()) for p in as_text(summary.summary(comparison)).split("\n\n")]
+    heading, verdict, metrics, where, _, causes = parts[:6]
     assert heading.startswith("Regression: 2 worse, 2 identical")
-    assert line.startswith("- linear on ratio, sqrt × float32 (2 cases): worse, harm ×5")
-    assert line.endswith("Changed: scikit-learn 1.5.2 → 1.6.0; tol: 0 → 1")
+    assert verdict.startswith("linear on ratio, sqrt × float32 (2 cases): worse")
+    assert "NRMSD 0.105 0.526 +401% (" in metrics
+    assert "sqrt-linear-float32 0.105 0.526 +401% (" in where
+    assert causes == "- scikit-learn 1.5.2 → 1.6.0 - tol: 0 → 1"

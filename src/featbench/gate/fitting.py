@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
+from threading import Thread
 
 from ..comparison.decide import Verdict
 from ..comparison.splits import FOLDS
@@ -19,6 +21,7 @@ from .summary import case_line
 from .table_scoring import TableScorer, can_be_scored
 from .triage import complete_streams, one_fit_is_enough
 
+WORKER_START_SECONDS = 1  # at the least, for its imports
 STREAM_ROUNDS = (1, 2), (3, 4)  # the further random streams that an open case is fitted on
 
 
@@ -38,8 +41,11 @@ class Fitting:
     def results(self) -> list[Result]:
         return [result for fits in self.fits.values() for result in fits]
 
-    def on_every_seed(self) -> list[Result]:
-        """Fit each case on all its seeds or folds, unless the first gives no score."""
+    def on_every_seed(self, start_all_workers: bool = True) -> list[Result]:
+        """Fit each case on all its seeds or folds, unless the first gives no score.
+
+        Without `start_all_workers`, a worker starts only once there is a fit for it.
+        """
         self._ignores_stored_splits = True
 
         def other_seeds(result: Result) -> list[Case]:
@@ -48,7 +54,9 @@ class Fitting:
             is_first = len(self.fits[result.key]) == 1 and result.measured
             return self._cases(result.key, self._seeds(result)[1:]) if is_first else []
 
-        self._run(self._first_cases(), other_seeds, self._fits_expected())
+        self._run(
+            self._first_cases(), other_seeds, self._fits_expected() if start_all_workers else 1
+        )
         return self.results
 
     def for_baseline(self) -> list[Result]:
@@ -62,7 +70,13 @@ class Fitting:
 
     def until_decided(self, stop_at_failure: bool = False) -> Comparison:
         """Fit what it takes to judge each case against the stored results."""
-        self._run(self._first_cases(), self._after_fit, self._fits_expected(), stop_at_failure)
+        # A preset that has not changed takes only one fit, and quick fits do not repay a worker.
+        seconds = sum(fit.fit_seconds + fit.predict_seconds for fit in self.plan.before)
+        is_long = seconds > WORKER_START_SECONDS and all(c.own for c in self.plan.cases.values())
+        if not (is_long or self.runner.inline):  # a core is free for the statistics' slow import
+            Thread(target=import_module, args=["scipy.special"]).start()
+        fits_each = self._fits_expected() if is_long else 1
+        self._run(self._first_cases(), self._after_fit, fits_each, stop_at_failure)
         if stop_at_failure and self._failed:
             self.plan = self.plan.only(self._failed)
             self.fits = {key: self.fits[key] for key in self._failed}
@@ -79,11 +93,9 @@ class Fitting:
         return self._with_further_streams()
 
     def _fits_expected(self) -> int:
-        """Guess how many fits each case will take. A preset that has not changed takes only one."""
-        cases = self.plan.cases.values()
-        if not (self._ignores_stored_splits or all(case.own for case in cases)):
-            return 1
-        return len(self.plan.seeds) if any(case.rows for case in cases) else FOLDS
+        """Guess how many fits each case will take."""
+        is_sampled = any(case.rows for case in self.plan.cases.values())
+        return len(self.plan.seeds) if is_sampled else FOLDS
 
     def _has_added_rows(self, first: Result) -> bool:
         """Tell whether a table has grown, on a case that can be compared and has no condition."""

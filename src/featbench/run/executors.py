@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
 from typing import Protocol, TypeAlias, TypeVar
 
 from ..core import usage
@@ -39,23 +37,25 @@ class ProcessExecutor:
     def __init__(self, jobs: int, setup: WorkerSetup) -> None:
         self.slots = jobs + 1  # one case waits, so that a worker that finishes is never idle
         self._pool = WorkerPool(setup)
-        self._to_prepare: SimpleQueue[Case] = SimpleQueue()
+        self._latest: Case | None = None
         # A new thread prepares before it takes any work, so that no fit waits for a cold worker.
-        self._threads = ThreadPoolExecutor(jobs, "featbench", self._prepare_next)
+        self._threads = ThreadPoolExecutor(jobs, "featbench", self._prepare_for_latest)
 
     def submit(self, case: Case) -> Future[Result]:
+        self._latest = case
         return self._threads.submit(self._pool.measure, case)
 
     def prepare(self, case: Case) -> None:
         """Have an idle worker load what this case needs, without waiting for it."""
-        self._to_prepare.put(case)
-        self._threads.submit(self._prepare_next)
+        self._latest = case
+        self._threads.submit(self._pool.prepare, case)
 
-    def _prepare_next(self) -> None:
-        with suppress(Empty):
-            self._pool.prepare(self._to_prepare.get_nowait())
+    def _prepare_for_latest(self) -> None:
+        if case := self._latest:
+            self._pool.prepare(case)
 
     def pause(self) -> None:
+        self._latest = None
         self._pool.pause()
 
     def resume(self, setup: WorkerSetup) -> None:

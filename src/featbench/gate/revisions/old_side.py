@@ -127,7 +127,8 @@ class OldSide:
             checkout.watching_links(self.top, self.tree, self.borrowed) as links,
             Runner(workers, replace(stack, links=links)) as runner,
         ):
-            results = Fitting(replace(self.plan, cases=cases), runner).on_every_seed()
+            fitting = Fitting(replace(self.plan, cases=cases), runner)
+            results = fitting.on_every_seed(start_all_workers=False)  # today's side is starting too
             for key, fits in by_case(results).items():
                 if can_be_scored(fits):  # so that a column that has gone since can name a slice
                     scorer.bins_of(cases[key], fits[0], runner)
