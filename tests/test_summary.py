@@ -58,6 +58,13 @@ def test_each_metric_has_a_row_whose_change_and_limit_run_its_own_way():
     assert re.search(r"fails\n\n.*Why:\n\n- max_depth: 8 → 2\n\nNext: ", text, re.S)
 
 
+def test_a_bound_has_a_row_and_an_exact_check_says_why_it_fails():
+    bounded = featbench.compare(Ridge(), Ridge(), X, Y, scoring={"name": "r2", "min": 0.99}, jobs=0)
+    assert re.search(r"^r2 +0\.\d+ +min 0.99 +fails$", str(bounded), re.M)
+    exact = featbench.compare(Ridge(), Ridge(2), X, Y, exact=True, jobs=0)
+    assert "the check is exact" in str(exact)
+
+
 def test_a_slice_that_fails_on_another_metric_is_not_shown_under_the_main_one():
     def few_large(y_true, y_pred):
         return 2 - np.mean(y_pred > 3)

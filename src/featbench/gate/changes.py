@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ..comparison.decide import Limit, Verdict
 from ..comparison.effect import Effect
@@ -55,6 +56,14 @@ class Finding:
         if self.kind is Kind.SEED:
             return main.verdict is not Verdict.WORSE
         return not (self.is_slice and self.metric == main.metric)
+
+
+class Breach(NamedTuple):
+    """A score that is past a bound of the user's."""
+
+    metric: str
+    score: float
+    bound: str  # such as "min 0.6"
 
 
 @dataclass(frozen=True)
@@ -155,6 +164,7 @@ class Change:
     maximise: bool = field(default=False, repr=False)  # whether a higher score is the better one
     # The parts of `detail` that only put its findings in words, which a report has as a table.
     described: list[str] = field(default_factory=list, repr=False)
+    breaches: list[Breach] = field(default_factory=list, repr=False)
     moved: bool = field(default=False, repr=False)  # whether its predictions changed
     # The fits to compare, in order of stream and then seed, if their scores are to be judged.
     old_fits: list[Result] = field(default_factory=list, repr=False)

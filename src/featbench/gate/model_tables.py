@@ -65,17 +65,17 @@ def metrics_table(cases: Sequence[Change]) -> list[Table]:
         return []
     header = ["metric", "before", "after", CHANGE, "limit", "result"]
     if not first.findings:
-        figures = main_figures(cases)
-        width = len(figures) if figures[-1] else len(figures) - 1
-        return [Table(header[:width], [figures[:width]], compact=True)]
-    main, *others = first.findings
-    if len(cases) > 1:
+        rows = [[*main_figures(cases), "", ""]]
+    elif len(cases) > 1:
+        main = first.findings[0]
         rows = [
             [*main_figures(cases), _limit(main), _result(first.verdict, effect_of(cases), main)]
         ]
     else:
+        main, *others = first.findings
         shown = [main, *(finding for finding in others if _is_worth_a_row(finding, main))]
         rows = [_finding_row(finding) for finding in shown]
+    rows += [[name, "", number(score), "", bound, "fails"] for name, score, bound in first.breaches]
     return [_with_tones(header, rows)]
 
 
@@ -128,8 +128,13 @@ def where_table(cases: Sequence[Change]) -> list[Table]:
     return [_with_tones(header, rows)] if rows else []
 
 
+def used_width(rows: Sequence[Sequence[str]]) -> int:
+    """Count the columns up to the last one that has any text."""
+    return 1 + max((at for row in rows for at, cell in enumerate(row) if cell), default=0)
+
+
 def _with_tones(header: list[str], rows: list[list[str]]) -> Table:
-    """Colour each row by its last cell, and leave that column out if it is empty."""
-    width = len(header) if any(row[-1] for row in rows) else len(header) - 1
+    """Colour each row by its last cell, and leave out any last columns that are empty."""
+    width = used_width(rows)
     tones = [TONES.get(row[-1], "") for row in rows]
     return Table(header[:width], [row[:width] for row in rows], compact=True, tones=tones)

@@ -19,6 +19,7 @@ from .model_tables import (
     effect_of,
     main_figures,
     metrics_table,
+    used_width,
     where_table,
 )
 from .next_steps import next_step
@@ -130,7 +131,9 @@ def _section(group: Group, comparison: Comparison) -> list[Block]:
     )
     blocks: list[Block] = [heading, *metrics_table(group), *where_table(group)]
     high = effect_of(group).high
-    if first.verdict in PASSES_WITH_DOUBT and 0 < high < HUGE:
+    if comparison.fails(first) and first.verdict not in REGRESSIONS:
+        blocks.append(Text("It fails because its predictions changed, and the check is exact."))
+    elif first.verdict in PASSES_WITH_DOUBT and 0 < high < HUGE:
         blocks.append(Text(f"This rules out harm over {math.ceil(high * 1_000) / 1_000:.1%}."))
     if first.split and first.metric:
         blocks.append(Text(f"Measured on {first.split}."))
@@ -204,7 +207,7 @@ def _long_table(
     header: list[str], rows: list[list[str]], noun: str, n_shown: int = MOST_ROWS
 ) -> list[Block]:
     """Show the first rows, and fold the others away. Empty last columns are left out."""
-    width = 1 + max((at for row in rows for at, cell in enumerate(row) if cell), default=0)
+    width = used_width(rows)
     header, rows = header[:width], [row[:width] for row in rows]
     blocks: list[Block] = [Table(header, rows[:n_shown])] if rows[:n_shown] else []
     if rest := rows[n_shown:]:

@@ -8,7 +8,7 @@ from ..core.result import Result
 from ..report.wording import interval, listed, number
 from ..store.results import Criteria
 from . import seed_findings, table_findings
-from .changes import Change, Finding, Kind, Slice
+from .changes import Breach, Change, Finding, Kind, Slice
 from .findings import findings_of, labels_went_unjudged, never_recorded
 
 OVER_SEEDS = (Kind.CASE, Kind.GROUP, Kind.MODEL)
@@ -180,8 +180,10 @@ def hold_to_bounds(change: Change, fits: Sequence[Result], criteria: Criteria) -
             score = table_findings.whole_scores(scored, metric).first_stream
             if bounds.min is not None and score < bounds.min:
                 breach = f"{metric} is {score:.4g}, under its min of {bounds.min:g}"
+                change.breaches.append(Breach(metric, score, f"min {bounds.min:g}"))
             elif bounds.max is not None and score > bounds.max:
                 breach = f"{metric} is {score:.4g}, over its max of {bounds.max:g}"
+                change.breaches.append(Breach(metric, score, f"max {bounds.max:g}"))
             else:
                 continue
             change.conclude(Verdict.WORSE, "; ".join(filter(None, [breach, change.detail])))

@@ -10,6 +10,7 @@ from ..core.estimators import is_classifier, offers
 from ..core.model import Model
 from ..core.scope import Scope
 from ..core.types import Estimator, Fittable
+from ..generators import FEATURES
 from ..models.paper import PAPER_MODELS
 from ..models.presets import PRESETS
 from ..run.stack import Stack
@@ -31,8 +32,8 @@ def entrants(scope: Scope, with_bands: Collection[str] = ()) -> Entrants:
     if taken := added.keys() & PAPER_MODELS.keys():
         raise BadInput(f"the name {min(taken)!r} is one of the paper's models; give yours another")
     asked = {*added, *scope.chosen.get("model", ())}
-    # These may name no model at all, such as a word of -k that stands for a feature.
-    possible = scope.named | set(() if asked else with_bands)
+    # These need not name a model, since a word of -k may stand for anything.
+    possible = (scope.named - FEATURES.keys()) | set(() if asked else with_bands)
     if (asked | possible) <= PAPER_MODELS.keys():
         return Entrants()
 
@@ -44,7 +45,9 @@ def entrants(scope: Scope, with_bands: Collection[str] = ()) -> Entrants:
             models[name] = replace(known[name], build=partial(_regressor, known[name]), metrics=())
         elif name in asked:
             raise BadInput(f"{name} is a saved model, and the grid needs one that it can train")
-    return Entrants(models, known.keys(), Stack(scope.folder, project.import_path))
+    return Entrants(
+        models, known.keys(), Stack(scope.folder, project.import_path if models else ())
+    )
 
 
 def _regressor(model: Model, seed: int) -> Fittable:
