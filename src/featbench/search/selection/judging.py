@@ -6,6 +6,7 @@ distances that a kernel or nearest neighbours rely on.
 
 from collections.abc import Sequence
 
+from ...comparison.effect import Effect
 from ...core.result import Result
 from ..formulas.terms import Term
 from ..trial import Trial
@@ -70,10 +71,12 @@ class Judge:
         return count, result
 
     def _earns(self, without: Result, added: Result, n_features: int) -> bool:
-        effect = self.trial.effect([without], [added])
-        return (
-            self.trial.is_worth(effect.change, PRICE * n_features) and effect.p_value < ERROR_RATE
-        )
+        return _earns_its_place(self.trial, self.trial.effect([without], [added]), n_features)
+
+
+def _earns_its_place(trial: Trial, effect: Effect, n_features: int) -> bool:
+    """Tell whether so many features gain more than their price, and more than luck often does."""
+    return trial.is_worth(effect.change, PRICE * n_features) and effect.p_value < ERROR_RATE
 
 
 def pruned(trials: Sequence[Trial], terms: Sequence[Term]) -> list[Term]:
@@ -81,8 +84,8 @@ def pruned(trials: Sequence[Trial], terms: Sequence[Term]) -> list[Term]:
     results = [trial.result(terms) for trial in trials]
     while (fewer := len(terms) // 2) > 0:
         shorter = [trial.result(terms[:fewer]) for trial in trials]
-        change = trials[0].effect(shorter, results, by_fit=False).change
-        if trials[0].is_worth(change, PRICE * (len(terms) - fewer)):
+        effect = trials[0].effect(shorter, results, by_fit=False)
+        if _earns_its_place(trials[0], effect, len(terms) - fewer):
             break
         terms, results = terms[:fewer], shorter
     return list(terms)
