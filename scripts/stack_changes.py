@@ -25,9 +25,9 @@ from featbench.gate import limits, summary
 from featbench.gate.changes import Change
 from featbench.gate.judging import Comparison, judge, worst_first
 from featbench.paper.grid import paper_cases
-from featbench.report.document import Text, as_text
+from featbench.report.document import Block, Text, as_html, as_text
 from featbench.run.runner import Runner, Workers, in_order
-from featbench.store import results
+from featbench.store import files, results
 
 ROUNDS = (4, 8, 16, 32, 64)  # the seeds that a cell has after each round, while it stays open
 
@@ -107,14 +107,18 @@ def main() -> int:
         if not run.complete:
             parser.error(f"the grid did not finish on {name}; run tox -e {name}")
         runs[name] = StackRun(run.cases, partial(measure_on, arguments.folder / name))
-    exits = []
+    exits, page = [], []
     for old, new in pairwise(runs):
         comparison = settled(runs[old], runs[new])
         heading, *rest = summary.summary(comparison)
-        print(as_text([heading, Text(f"From {old} to {new}."), *rest]), end="\n\n", flush=True)
+        blocks: list[Block] = [heading, Text(f"From {old} to {new}."), *rest]
+        print(as_text(blocks), end="\n\n", flush=True)
+        page += blocks
         exits.append(comparison.exit)
     for name, stack in runs.items():  # for `featbench compare` and `featbench report`
         results.write(arguments.folder / f"{name}.seeds.json", results.Run(stack.fits))
+    files.write_text(path := arguments.folder / "changes.html", as_html(page))
+    print(f"Every cell is on the page {path}.")
     return min(filter(None, exits), default=0)
 
 

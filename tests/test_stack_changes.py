@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from stack_changes import ROUNDS, StackRun, settled
 
+from featbench.gate.model_tables import main_figures
 from featbench.generators import FEATURES
 
 
@@ -37,6 +38,14 @@ def test_a_cell_that_is_half_as_bad_again_shows_among_cells_that_vary_as_much(st
     seeds = Counter(fit.key.id for fit in after.fits)
     assert seeds == Counter(fit.key.id for fit in before.fits)
     assert seeds["ratio-svr-clean"] == 1
+
+
+def test_a_models_scores_and_their_change_come_from_the_same_seeds(stack):
+    cases = settled(stack(0), stack(1)).having("changed within noise")[:6]
+    assert len({len(case.old_fits) for case in cases}) > 1
+    _, before, after, change = main_figures(cases)
+    shown = float(change.partition("%")[0]) / 100
+    assert shown == pytest.approx(float(after) / float(before) - 1, abs=0.01)
 
 
 def test_a_cell_that_no_number_of_seeds_settles_does_not_pass(stack):

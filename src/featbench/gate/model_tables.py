@@ -5,10 +5,11 @@ worse is negative here, although its harm is positive.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..comparison.decide import Verdict
 from ..comparison.effect import Effect
+from ..core.result import Result
 from ..report.blocks import Tone
 from ..report.document import Table
 from ..report.scores import typical
@@ -50,12 +51,22 @@ def main_figures(cases: Sequence[Change]) -> list[str]:
     first = cases[0]
     scores = [first.before, first.after]
     if _can_be_pooled(cases):
-        scores = [
-            typical([case.before or 0 for case in cases]),
-            typical([case.after or 0 for case in cases]),
-        ]
+        scores = list(_pooled_scores(cases))
     change = change_in_words(effect_of(cases), first.maximise) if first.moved else ""
     return [first.metric, *map(number, scores), change]
+
+
+def _pooled_scores(cases: Sequence[Change]) -> tuple[float, float]:
+    """Average the cases before and after, on the seeds that their pooled change comes from."""
+    seeds = set.intersection(*({fit.seed for fit in case.old_fits} for case in cases))
+
+    def average(fits: Iterable[Result]) -> float:
+        return typical([f.score for f in fits if not f.stream and (f.seed in seeds or not seeds)])
+
+    return (
+        average(fit for case in cases for fit in case.old_fits),
+        average(fit for case in cases for fit in case.new_fits),
+    )
 
 
 def metrics_table(cases: Sequence[Change]) -> list[Table]:
