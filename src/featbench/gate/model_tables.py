@@ -122,8 +122,8 @@ def where_table(cases: Sequence[Change]) -> list[Table]:
     """Tabulate the slices that got worse or, for several cases on formulas, the worst of those."""
     if len(cases) > 1:
         rows = [[change.key.id, *main_figures([change])[1:]] for change in cases[:MOST_CASES]]
-        has_scores = any(change.metric for change in cases)
-        return [Table(["where", "before", "after", CHANGE], rows, compact=True)] * has_scores
+        table = Table(["where", "before", "after", CHANGE], rows, compact=True)
+        return [table] if any(change.metric for change in cases) else []
     (change,) = cases
     rows = [
         [

@@ -23,7 +23,9 @@ def next_step(cases: Sequence[Change], comparison: Comparison, plan: Plan | None
     if plan is None or plan.path is None:
         if first.verdict is Verdict.WORSE:
             return [Text("Next: mend the cause, or raise the limit if the loss is meant.")]
-        return [Text("Next: judge it on more rows or seeds.")] * (is_unsure and not first.notes)
+        if is_unsure and not first.notes:
+            return [Text("Next: judge it on more rows or seeds.")]
+        return []
 
     models = ",".join(dict.fromkeys(case.model for case in cases))
     selection = [f"--model={models}", *plan.scope.options("feature", "condition")]

@@ -54,9 +54,9 @@ def _conclude(change: Change) -> None:
     change.change, change.low, change.high, _ = main.effect
     if change.split:
         change.before, change.after = main.before, main.after
-    counted = [finding for finding in change.findings if not _is_a_trade(finding, change)]
     for finding in change.findings:
-        finding.is_traded = finding not in counted
+        finding.is_traded = _is_a_trade(finding, change)
+    counted = [finding for finding in change.findings if not finding.is_traded]
     failing = [finding for finding in counted if finding.verdict is Verdict.WORSE]
     change.slices = _slices(change.findings, failing)
     if failing:
@@ -69,7 +69,7 @@ def _conclude(change: Change) -> None:
     elif main.verdict is not Verdict.NOISE:  # which leaves "fixed" as it is
         change.verdict = main.verdict
     reasons = [
-        describe(finding) if finding in counted else f"traded for {describe(finding)}"
+        f"traded for {describe(finding)}" if finding.is_traded else describe(finding)
         for finding in change.findings[1:]
         if finding.needs_words(main)
     ]

@@ -25,8 +25,8 @@ def as_target(y: Array, is_classification: bool) -> Target:
     classes, codes = frames.coded(y)
     counts = np.bincount(codes)
     # A report names no class that only a few rows have.
-    is_named = len(classes) == 2 and counts.min() >= FEWEST_ROWS
-    code = int(counts.argmin() if is_named else counts.argmax())
+    can_name_rarer = len(classes) == 2 and counts.min() >= FEWEST_ROWS
+    code = int(counts.argmin() if can_name_rarer else counts.argmax())
     name = frames.as_text(classes[code]) if counts[code] >= FEWEST_ROWS else "its commonest class"
     return Target((codes == code).astype(float), name)
 

@@ -101,7 +101,7 @@ def read(path: Path, features: Iterable[str], models: Iterable[str]) -> Expectat
             require_known("feature", [feature], features)
             for model, entry in msgspec.convert(cells, dict[str, object]).items():
                 key = f"{feature}.{model}"
-                require_known("model", [model], dict.fromkeys([*models, *protocols]))
+                require_known("model", [model], [*models, *protocols])
                 stated = msgspec.convert(entry, _Entry)
                 bands[feature, model] = Band(*stated.band, stated.paper, stated.reason)
     except (BadInput, msgspec.ValidationError) as error:
